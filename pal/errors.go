@@ -1,0 +1,35 @@
+package pal
+
+import (
+	"errors"
+	"time"
+)
+
+var (
+	// ErrAborted ends the stream of a run that Abort stopped.
+	ErrAborted = errors.New("the provider call was aborted")
+
+	// ErrBudget is wrapped by the error of a call that a Meter has no room for.
+	ErrBudget = errors.New("budget reached")
+
+	// ErrReplyTooLarge ends a reply that passes MaxReplyBytes.
+	ErrReplyTooLarge = errors.New("the reply is larger than 64 MiB and was dropped; ask for a smaller change")
+)
+
+// Error is a failed attempt, classified for the Client. Any other error from an
+// adapter counts as permanent. Neither text may hold a key.
+type Error struct {
+	Cause       string
+	Fix         string        // what the user can do about it, if anything
+	Transient   bool          // the same request may succeed later
+	RateLimited bool          // transient, and every call to this provider should pause
+	RetryAfter  time.Duration // the wait that the provider asked for, if any
+}
+
+// Error joins cause and fix.
+func (e *Error) Error() string {
+	if e.Fix == "" {
+		return e.Cause
+	}
+	return e.Cause + "; " + e.Fix
+}

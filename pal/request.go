@@ -1,0 +1,127 @@
+package pal
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"strings"
+)
+
+// RetryMarker, followed by a space, starts the first entry of a request that
+// corrects an invalid reply.
+const RetryMarker = "[RETRY]"
+
+// Role says who speaks in an Entry.
+type Role string
+
+// The roles.
+const (
+	System    Role = "system"
+	User      Role = "user"
+	Assistant Role = "assistant"
+)
+
+// Entry is one piece of context.
+type Entry struct {
+	Role Role
+	Text string
+}
+
+// Tool describes a function that a model may ask for.
+type Tool struct {
+	Name        string `json:"name"`
+	Description string `json:"description,omitempty"`
+	Schema      string `json:"schema,omitempty"` // JSON Schema text
+}
+
+// Budget bounds one attempt. Zero leaves a bound to the adapter.
+type Budget struct {
+	MaxOutputTokens int64   `json:"max_output_tokens,omitempty"`
+	MaxCost         float64 `json:"max_cost,omitempty"` // in USD
+}
+
+// Policy tells the provider what its reply will be held to. It is the caller
+// that enforces it.
+type Policy struct {
+	Files []string `json:"files,omitempty"` // globs of the files that may change; empty means any
+}
+
+// Origin says who asked. It goes on the egress trail and is never sent.
+type Origin struct {
+	Workspace string `json:"workspace,omitempty"`
+	Graph     string `json:"graph,omitempty"`
+	Node      string `json:"node,omitempty"`
+}
+
+// Request is all that a provider is given.
+type Request struct {
+	Context []Entry
+	Tools   []Tool
+	Budget  Budget
+	Policy  Policy
+	Origin  Origin
+}
+
+// Digest names the request's content, as "sha256:<hex>". Budget and origin are
+// left out, so that the same question has the same digest wherever it is asked.
+func (r Request) Digest() string {
+	h := sha256.New()
+	add := func(label string, values ...string) {
+		io.WriteString(h, label)
+		for _, v := range values {
+			fmt.Fprintf(h, " %d:%s", len(v), v)
+		}
+		io.WriteString(h, "\n")
+	}
+	add("b3u request 1")
+	for _, e := range r.Context {
+		add("entry", string(e.Role), e.Text)
+	}
+	for _, t := range r.Tools {
+		add("tool", t.Name, t.Description, t.Schema)
+	}
+	add("files", r.Policy.Files...)
+	return "sha256:" + hex.EncodeToString(h.Sum(nil))
+}
+
+// Transcript is the context as one text, each entry under a `[role]` line, for
+// providers that take plain text.
+func (r Request) Transcript() string {
+	var b strings.Builder
+	for i, e := range r.Context {
+		if i > 0 {
+			b.WriteByte('\n')
+		}
+		fmt.Fprintf(&b, "[%s]\n%s", e.Role, e.Text)
+		if !strings.HasSuffix(e.Text, "\n") {
+			b.WriteByte('\n')
+		}
+	}
+	return b.String()
+}
+
+// Subject is the first line of the first entry, cut short, to name the request
+// in a message.
+func (r Request) Subject() string {
+	if len(r.Context) == 0 {
+		return ""
+	}
+	line, _, _ := strings.Cut(strings.TrimSpace(r.Context[0].Text), "\n")
+	return fmt.Sprintf("%.120s", strings.TrimSpace(line))
+}
+
+// EstimateTokens guesses the size of the request without a tokenizer.
+func (r Request) EstimateTokens() int64 {
+	size := 0
+	for _, e := range r.Context {
+		size += len(e.Text)
+	}
+	for _, t := range r.Tools {
+		size += len(t.Name) + len(t.Description) + len(t.Schema)
+	}
+	return estimateTokens(size)
+}
+
+// estimateTokens takes four bytes for a token, the usual rule for English and code.
+func estimateTokens(bytes int) int64 { return int64(bytes+3) / 4 }
