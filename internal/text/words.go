@@ -1,0 +1,33 @@
+package text
+
+import (
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// Nearest returns the valid word that is closest to word, the earliest on a
+// tie, or "" if there are none.
+func Nearest(word string, valid []string) string {
+	const longest = 64 // distance is quadratic, and nobody mistypes more than this
+	word = strings.ToLower(word[:min(len(word), longest)])
+	best, least := "", 0
+	for _, candidate := range valid {
+		d := levenshtein.ComputeDistance(word, strings.ToLower(candidate[:min(len(candidate), longest)]))
+		if best == "" || d < least {
+			best, least = candidate, d
+		}
+	}
+	return best
+}
+
+// ShellWord quotes s, if it needs it, so that a shell reads it as one word.
+func ShellWord(s string) string {
+	special := func(r rune) bool {
+		return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && !strings.ContainsRune("_-+=./:@,%", r)
+	}
+	if s != "" && !strings.ContainsFunc(s, special) {
+		return s
+	}
+	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+}
