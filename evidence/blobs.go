@@ -1,0 +1,105 @@
+package evidence
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/b3ubot/b3u/internal/disk"
+)
+
+const digestPrefix = "sha256:"
+
+// Sum returns the digest that names data: "sha256:" and 64 hex digits.
+func Sum(data []byte) string {
+	sum := sha256.Sum256(data)
+	return digestPrefix + hex.EncodeToString(sum[:])
+}
+
+// IsDigest reports whether s has the form that Sum returns.
+func IsDigest(s string) bool {
+	digits, ok := strings.CutPrefix(s, digestPrefix)
+	return ok && len(digits) == hashLen && strings.Trim(digits, "0123456789abcdef") == ""
+}
+
+// Blobs is a folder of files named by their digests. It is safe for concurrent use.
+type Blobs struct{ dir string }
+
+// OpenBlobs returns the store in dir, which is created by the first Put.
+func OpenBlobs(dir string) *Blobs { return &Blobs{dir} }
+
+func (b *Blobs) path(digest string) string {
+	return filepath.Join(b.dir, strings.TrimPrefix(digest, digestPrefix))
+}
+
+// Put stores data durably and returns its digest. It mends a damaged copy.
+func (b *Blobs) Put(data []byte) (string, error) {
+	digest := Sum(data)
+	if stored, err := os.ReadFile(b.path(digest)); err == nil && bytes.Equal(stored, data) {
+		// Whoever wrote it may not have got as far as syncing its name.
+		return digest, disk.For(b.dir).SyncDir(b.dir)
+	}
+	if err := disk.MkdirAll(b.dir, 0o755); err != nil {
+		return "", err
+	}
+	return digest, WriteFile(b.path(digest), data, 0o644)
+}
+
+// Get returns the bytes that digest names, having checked them against it. The
+// error for a missing blob matches fs.ErrNotExist.
+func (b *Blobs) Get(digest string) ([]byte, error) {
+	if !IsDigest(digest) {
+		return nil, fmt.Errorf("%q is not a blob's digest: %w", digest, fs.ErrNotExist)
+	}
+	data, err := os.ReadFile(b.path(digest))
+	if err == nil && Sum(data) != digest {
+		return nil, fmt.Errorf("%s is damaged: its content does not match its name", b.path(digest))
+	}
+	return data, err
+}
+
+// Has reports whether the blob is there and whole.
+func (b *Blobs) Has(digest string) bool {
+	_, err := b.Get(digest)
+	return err == nil
+}
+
+// List returns the digest of every blob.
+func (b *Blobs) List() ([]string, error) {
+	entries, err := os.ReadDir(b.dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var digests []string
+	for _, entry := range entries {
+		if digest := digestPrefix + entry.Name(); IsDigest(digest) {
+			digests = append(digests, digest)
+		}
+	}
+	return digests, err
+}
+
+// Prune removes every blob that keep does not accept, and what crashed writers
+// left, and returns the bytes freed. No Put may run meanwhile.
+func (b *Blobs) Prune(keep func(digest string) bool) (freed int64, err error) {
+	entries, err := os.ReadDir(b.dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return 0, nil
+	}
+	for _, entry := range entries {
+		if keep(digestPrefix + entry.Name()) {
+			continue
+		}
+		if info, err := entry.Info(); err == nil {
+			freed += info.Size()
+		}
+		err = errors.Join(err, disk.For(b.dir).Remove(filepath.Join(b.dir, entry.Name())))
+	}
+	return freed, err
+}
