@@ -1,0 +1,108 @@
+// Package workspace confines file access to one folder and changes its files
+// all together or not at all.
+//
+// Every path is resolved when it is used and then opened through an os.Root, so
+// no link leads outside. Nothing named .git or .b3u is read, listed or written.
+package workspace
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+)
+
+const stateDir = ".b3u"
+
+// Errors that explain why a path was refused. They arrive wrapped with the path.
+var (
+	ErrOutside    = errors.New("leads outside the workspace")
+	ErrReserved   = errors.New("is in .git or .b3u, which are off limits")
+	ErrNotRegular = errors.New("is not a regular file")
+	ErrTooLarge   = fmt.Errorf("is larger than the limit of %d MiB", MaxFileSize>>20)
+)
+
+// Workspace is an open workspace folder. It is safe for concurrent use.
+type Workspace struct {
+	root    *os.Root
+	dir     string // absolute, links resolved
+	spelled string // absolute, as the caller named it
+
+	stateMu    sync.Mutex
+	stateReady bool
+
+	turn chan struct{} // holds one token while a goroutine has or is taking the lock
+
+	// beforeStep lets tests fail or crash any step of a write.
+	beforeStep func(op, path string) error
+}
+
+// Open opens the workspace at dir. It writes nothing.
+func Open(dir string) (*Workspace, error) {
+	spelled, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, fmt.Errorf("workspace %s: %w", dir, err)
+	}
+	real, err := filepath.EvalSymlinks(spelled)
+	if err != nil {
+		return nil, fmt.Errorf("workspace %s: %w", dir, cause(err))
+	}
+	// The trailing dot fails on a FIFO, where a plain open would block.
+	root, err := os.OpenRoot(real + "/.")
+	if err != nil {
+		return nil, fmt.Errorf("workspace %s: %w", dir, cause(err))
+	}
+	return &Workspace{root: root, dir: real, spelled: spelled, turn: make(chan struct{}, 1)}, nil
+}
+
+// Root returns the workspace's absolute path, with links resolved.
+func (w *Workspace) Root() string { return w.dir }
+
+// Close releases the workspace's folder.
+func (w *Workspace) Close() error { return w.root.Close() }
+
+// StateDir returns the absolute path of .b3u. The first call makes the folder
+// and the .gitignore with which it ignores itself.
+func (w *Workspace) StateDir() (string, error) {
+	w.stateMu.Lock()
+	defer w.stateMu.Unlock()
+	if !w.stateReady {
+		if err := w.makeStateDir(); err != nil {
+			return "", fmt.Errorf("cannot keep state in %s: %w", filepath.Join(w.dir, stateDir), cause(err))
+		}
+		w.stateReady = true
+	}
+	return filepath.Join(w.dir, stateDir), nil
+}
+
+func (w *Workspace) makeStateDir() error {
+	if err := w.root.Mkdir(stateDir, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	info, err := w.root.Lstat(stateDir)
+	if err != nil {
+		return err
+	}
+	if !info.IsDir() {
+		return errors.New("it is a file or a link, not a folder; move it away")
+	}
+	const ignore = stateDir + "/.gitignore"
+	// An empty one is what a crash between creating and filling it leaves.
+	if info, err := w.root.Lstat(ignore); err == nil && (info.Size() > 0 || !info.Mode().IsRegular()) {
+		return nil
+	}
+	return w.root.WriteFile(ignore, []byte("*\n"), 0o666)
+}
+
+// cause drops the system call's name and path from err, for messages that name the path themselves.
+func cause(err error) error {
+	if e, ok := errors.AsType[*fs.PathError](err); ok {
+		return e.Err
+	}
+	if e, ok := errors.AsType[*os.LinkError](err); ok {
+		return e.Err
+	}
+	return err
+}
