@@ -1,0 +1,147 @@
+package proc
+
+import (
+	"context"
+	"errors"
+	"io"
+	"sync"
+	"syscall"
+	"time"
+)
+
+const (
+	// A child's exit normally shows as the end of its output. Only one that runs
+	// longer than this gets a goroutine, in case something else holds its pipe.
+	watchAfter = 20 * time.Millisecond
+	// drainTime lets a command's helpers, such as a tee, finish after it exits.
+	drainTime = 250 * time.Millisecond
+	// leftoverGrace is the most that processes left in the background get after SIGTERM.
+	leftoverGrace = 500 * time.Millisecond
+)
+
+// child is one running command.
+type child struct {
+	options  *Options
+	confined bool
+	trace    trace
+	slot     slot
+	streams  streams
+
+	drained chan struct{} // closed at the end of output
+	exited  chan struct{} // closed once the leader is reaped
+	waited  sync.Once
+	exit    int
+	waitErr error
+
+	mu      sync.Mutex // orders stop against the leader's exit, and guards:
+	gone    bool
+	stopped error     // the context's error, if it ended first
+	killAt  time.Time // the end of the grace period
+}
+
+// supervise copies the child's output until it and its group have ended.
+func (c *child) supervise(ctx context.Context, command Command, log io.Writer) (Result, error) {
+	c.drained, c.exited = make(chan struct{}), make(chan struct{})
+	defer context.AfterFunc(ctx, func() { c.stop(ctx.Err()) })()
+	watch := time.AfterFunc(watchAfter, func() { c.waited.Do(c.wait) })
+	err := c.streams.transfer(command, log)
+	watch.Stop()
+	close(c.drained)
+	c.waited.Do(c.wait)
+	return stoppedBy(c.stopped, c.exit), errors.Join(err, c.waitErr)
+}
+
+// stop asks the group to end, and kills it if the leader outlasts the grace period.
+func (c *child) stop(cause error) {
+	c.whileAlive(func() {
+		c.stopped, c.killAt = cause, time.Now().Add(c.options.Grace)
+		c.signalGroup(syscall.SIGTERM)
+		c.signalGroup(syscall.SIGCONT)
+	})
+	select {
+	case <-c.exited:
+	case <-c.options.Kill:
+	case <-time.After(c.options.Grace):
+	}
+	c.whileAlive(func() { c.signalGroup(syscall.SIGKILL) })
+}
+
+func (c *child) whileAlive(act func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.gone {
+		act()
+	}
+}
+
+// signalGroup reports whether the group still exists.
+func (c *child) signalGroup(signal syscall.Signal) bool {
+	return syscall.Kill(-c.trace.pid, signal) == nil
+}
+
+// wait reaps the leader, ends what it left behind, and stops the reading.
+func (c *child) wait() {
+	c.exit, c.waitErr = waitFor(c.trace.pid)
+	c.whileAlive(func() { c.gone = true })
+	close(c.exited)
+
+	// A command that ends by itself may leave a daemon outside its group on
+	// purpose. One that was stopped, or is not trusted, may leave nothing.
+	everything := c.stopped != nil || c.confined
+	if everything || c.signalGroup(0) {
+		c.waitErr = errors.Join(c.waitErr, c.endLeftovers(everything))
+	}
+	if !c.awaitDrain(0) {
+		c.streams.stopReading()
+	}
+}
+
+func (c *child) endLeftovers(everything bool) error {
+	killAt, warned := c.killAt, c.stopped != nil
+	if !warned {
+		c.awaitDrain(drainTime)
+		killAt = time.Now().Add(min(leftoverGrace, c.options.Grace))
+	}
+	h := hunt{groups: map[int]bool{c.trace.pid: warned}, killAt: killAt, killNow: c.options.Kill}
+	if everything {
+		h.traces = []trace{c.trace}
+	}
+	return h.run(context.Background())
+}
+
+// awaitDrain reports whether the output ended within patience.
+func (c *child) awaitDrain(patience time.Duration) bool {
+	select {
+	case <-c.drained:
+		return true
+	default:
+	}
+	select {
+	case <-c.drained:
+		return true
+	case <-time.After(patience):
+		return false
+	}
+}
+
+func (c *child) release(records *recordFile) {
+	c.streams.close()
+	if c.confined {
+		_ = RemoveTree(c.trace.tempDir())
+	}
+	records.clear(c.slot)
+}
+
+func waitFor(pid int) (exit int, err error) {
+	var status syscall.WaitStatus
+	for err = syscall.EINTR; errors.Is(err, syscall.EINTR); {
+		_, err = syscall.Wait4(pid, &status, 0, nil)
+	}
+	switch {
+	case err != nil:
+		return -1, err
+	case status.Signaled():
+		return 128 + int(status.Signal()), nil
+	}
+	return status.ExitStatus(), nil
+}
