@@ -1,0 +1,101 @@
+package dag
+
+import (
+	"encoding/binary"
+	"time"
+
+	"github.com/b3ubot/b3u/dagmodel"
+)
+
+// Node is one unit of work.
+type Node struct {
+	Index        int // in Graph.Nodes
+	ID, Kind     string
+	Preds, Succs []*Node       // along precedes edges, as the nodes are declared, without repeats
+	Timeout      time.Duration // 0 for none
+	Retries      int
+	Pool         string
+	Once         bool
+	When         *Condition // nil for always
+	Source       *dagmodel.Node
+
+	values []value // sorted by name
+}
+
+// value is a key that has been read as its type.
+type value struct {
+	key    *dagmodel.Key
+	typ    KeyType
+	words  []string // for lists and node references
+	number int64    // for Bool, Count and Duration
+}
+
+func (n *Node) value(key string) value {
+	for i := range n.values {
+		if n.values[i].key.Name == key {
+			return n.values[i]
+		}
+	}
+	return value{}
+}
+
+// Has reports whether the node sets that key.
+func (n *Node) Has(key string) bool { return n.value(key).key != nil }
+
+// Text returns a key's text, or "" if it is absent.
+func (n *Node) Text(key string) string {
+	if v := n.value(key); v.key != nil {
+		return v.key.Value
+	}
+	return ""
+}
+
+// List returns the words of a List, Argv, NodeRef or NodeRefs key, or nil if it is absent.
+func (n *Node) List(key string) []string { return n.value(key).words }
+
+// Bool returns a Bool key, or false if it is absent.
+func (n *Node) Bool(key string) bool { return n.value(key).number != 0 }
+
+// Count returns a Count key, or def if it is absent.
+func (n *Node) Count(key string, def int) int {
+	if v := n.value(key); v.key != nil {
+		return int(v.number)
+	}
+	return def
+}
+
+// Duration returns a Duration key, or 0 if it is absent.
+func (n *Node) Duration(key string) time.Duration { return time.Duration(n.value(key).number) }
+
+// AppendIdentity appends bytes that are equal for two nodes exactly when they
+// ask for the same work: the id, the kind and what each key means, but not
+// layout, quoting, key order, description, timeout, retries or pool.
+func (n *Node) AppendIdentity(b []byte) []byte {
+	b = appendString(appendString(b, n.ID), n.Kind)
+	for _, v := range n.values {
+		switch v.key.Name {
+		case "description", "timeout", "retries", "pool":
+			continue
+		case "when":
+			b = n.When.appendIdentity(appendString(b, v.key.Name))
+			continue
+		}
+		b = appendString(b, v.key.Name)
+		switch v.typ {
+		case Text:
+			b = appendString(append(b, 't'), v.key.Value)
+		case Bool, Count, Duration:
+			b = binary.AppendVarint(append(b, 'n'), v.number)
+		default:
+			b = binary.AppendUvarint(append(b, 'l'), uint64(len(v.words)))
+			for _, word := range v.words {
+				b = appendString(b, word)
+			}
+		}
+	}
+	return appendString(b, "") // no key has this name, so the end is unambiguous
+}
+
+func appendString(b []byte, s string) []byte {
+	return append(binary.AppendUvarint(b, uint64(len(s))), s...)
+}
