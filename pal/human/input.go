@@ -1,0 +1,86 @@
+package human
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// cancelCheck is how often a wait for input looks at its context.
+	cancelCheck = 50 * time.Millisecond
+
+	// selectLimit is FD_SETSIZE. Poll has no such limit, but fails on macOS terminals.
+	selectLimit = 1024
+)
+
+// input makes reads cancellable.
+type input struct {
+	reader  io.Reader
+	pending chan readResult // a read that has not been collected
+}
+
+type readResult struct {
+	data []byte
+	err  error
+}
+
+// read returns up to size bytes.
+func (in *input) read(ctx context.Context, size int) ([]byte, error) {
+	readNow := func() ([]byte, error) {
+		buf := make([]byte, size)
+		n, err := in.reader.Read(buf)
+		return buf[:n], err
+	}
+	if fd, ok := descriptor(in.reader); ok && fd < selectLimit {
+		if err := awaitReadable(ctx, fd); err != nil {
+			return nil, err
+		}
+		return readNow()
+	}
+	if in.pending == nil {
+		result := make(chan readResult, 1)
+		in.pending = result
+		go func() {
+			data, err := readNow()
+			result <- readResult{data, err}
+		}()
+	}
+	select {
+	case r := <-in.pending:
+		in.pending = nil
+		return r.data, r.err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// descriptor avoids File.Fd, which would switch the file to blocking mode.
+func descriptor(r io.Reader) (fd int, ok bool) {
+	file, ok := r.(*os.File)
+	if !ok {
+		return 0, false
+	}
+	conn, err := file.SyscallConn()
+	if err == nil {
+		err = conn.Control(func(raw uintptr) { fd = int(raw) })
+	}
+	return fd, err == nil
+}
+
+func awaitReadable(ctx context.Context, fd int) error {
+	for ctx.Err() == nil {
+		var set unix.FdSet
+		set.Set(fd)
+		timeout := unix.NsecToTimeval(cancelCheck.Nanoseconds())
+		n, err := unix.Select(fd+1, &set, nil, nil, &timeout)
+		if !errors.Is(err, unix.EINTR) && (err != nil || n > 0) {
+			return err
+		}
+	}
+	return ctx.Err()
+}
