@@ -1,0 +1,150 @@
+// Package config merges b3u's settings: flags, then B3U_* variables, then the
+// workspace's b3u.yaml, then the user's file. A workspace is not trusted: it can
+// tighten what the user set, and never loosen it.
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"syscall"
+
+	"github.com/spf13/pflag"
+	"github.com/spf13/viper"
+)
+
+// WorkspaceFile is the name of a workspace's own configuration.
+const WorkspaceFile = "b3u.yaml"
+
+// Options say where settings come from.
+type Options struct {
+	UserFile  string         // --config, which must exist; "" for the default, which need not
+	Workspace string         // used by Load only
+	Flags     *pflag.FlagSet // a flag named like a key, with dashes, sets that key; may be nil
+}
+
+// Config is the merged configuration for one workspace. Treat it as read-only:
+// its Providers are shared.
+type Config struct {
+	UserFile      string              `mapstructure:"-"` // where providers are defined, whether or not it exists
+	Providers     map[string]Provider `mapstructure:"-"` // by lower-case name, built-in ones included
+	AllowlistFile string              `mapstructure:"-"` // what set ShellAllowlist; for the default, the file that could
+
+	Provider       string   // "" if none was chosen
+	Jobs           int      // at least 1
+	MaxTokens      int64    `mapstructure:"max_tokens"`      // 0 for no limit
+	MaxCost        float64  `mapstructure:"max_cost"`        // 0 for no limit
+	ShellAllowlist []string `mapstructure:"shell_allowlist"` // nil for the default; empty allows nothing
+	PassEnv        []string `mapstructure:"pass_env"`
+	SecretFiles    []string `mapstructure:"secret_files"`
+	Sandbox        Sandbox
+	MockFixtures   string `mapstructure:"mock_fixtures"` // absolute, or relative to the workspace
+	Ledger         string // likewise; "" for the default
+	Rehearse       bool
+	Repairs        int // -1 when unset
+	Candidates     int // at least 1
+}
+
+// Sandbox is what a confined command may do beyond the defaults.
+type Sandbox struct {
+	Write, Read []string // absolute
+	Ports       []int
+	Unconfined  bool
+}
+
+// SecretEnv lists the variables that hold providers' keys.
+func (c *Config) SecretEnv() []string {
+	var names []string
+	for _, p := range c.Providers {
+		if p.APIKeyEnv != "" {
+			names = append(names, p.APIKeyEnv)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// User is everything that does not depend on the workspace. It is safe for
+// concurrent use.
+type User struct {
+	path      string
+	info      fs.FileInfo // of the file; nil if there is none
+	settings  layer
+	overrides layer // from flags and variables
+	providers map[string]Provider
+}
+
+// Load returns the configuration of o.Workspace.
+func Load(o Options) (*Config, error) {
+	user, err := LoadUser(o)
+	if err != nil {
+		return nil, err
+	}
+	return user.For(o.Workspace)
+}
+
+// LoadUser reads the user's file, the variables and the flags.
+func LoadUser(o Options) (*User, error) {
+	u := &User{path: defaultUserFile(), providers: builtinProviders()}
+	var err error
+	if o.UserFile != "" {
+		if u.path, err = filepath.Abs(expandTilde(o.UserFile)); err != nil {
+			return nil, err
+		}
+	}
+	switch u.info, err = os.Stat(u.path); {
+	case err == nil:
+		err = u.readFile()
+	case o.UserFile == "" && (isAbsent(err) || errors.Is(err, fs.ErrPermission)):
+		err = nil // the folder is out of reach, as in containers whose HOME is someone else's
+	default:
+		err = fmt.Errorf("cannot read the configuration: %w; correct the path, or leave --config out", err)
+	}
+	var overrideErr error
+	u.overrides, overrideErr = readOverrides(o.Flags)
+	if err := errors.Join(err, overrideErr); err != nil {
+		return nil, err
+	}
+	return u, nil
+}
+
+// For adds the workspace's own file, if it has one.
+func (u *User) For(workspace string) (*Config, error) {
+	path := filepath.Join(workspace, WorkspaceFile)
+	var own layer
+	if info, err := os.Stat(path); !isAbsent(err) && !os.SameFile(info, u.info) {
+		if own, err = u.readWorkspaceFile(path); err != nil {
+			return nil, err
+		}
+	}
+
+	v := viper.New() // one for each call, since a Viper is not safe for concurrent use
+	v.SetDefault("jobs", max(runtime.GOMAXPROCS(0), 4))
+	v.SetDefault("mock_fixtures", "b3u.fixtures.yaml")
+	v.SetDefault("repairs", -1)
+	v.SetDefault("candidates", 1)
+	cfg := &Config{UserFile: u.path, Providers: u.providers, AllowlistFile: path}
+	var secretFiles []string // these add up, so that no layer can expose what another hides
+	for _, l := range []layer{u.settings, own, u.overrides} {
+		for key, s := range l {
+			v.Set(key, s.value)
+		}
+		globs, _ := l["secret_files"].value.([]string)
+		secretFiles = append(secretFiles, globs...)
+		cfg.AllowlistFile = cmp.Or(l["shell_allowlist"].source, cfg.AllowlistFile)
+	}
+	v.Set("secret_files", secretFiles)
+	if err := v.UnmarshalExact(cfg); err != nil {
+		return nil, err
+	}
+	return cfg, nil
+}
+
+func isAbsent(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+}
