@@ -1,0 +1,134 @@
+// Package anthropic is the pal adapter for Anthropic's Messages API.
+package anthropic
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"iter"
+	"net/http"
+	"strings"
+	"time"
+
+	sdk "github.com/anthropics/anthropic-sdk-go/v2"
+	"github.com/anthropics/anthropic-sdk-go/v2/option"
+	"github.com/anthropics/anthropic-sdk-go/v2/packages/ssestream"
+
+	"github.com/b3ubot/b3u/pal"
+	"github.com/b3ubot/b3u/pal/internal/wire"
+)
+
+// DefaultMaxOutputTokens caps a reply whose request sets no cap, as the API
+// demands one.
+const DefaultMaxOutputTokens = 32_000
+
+const defaultBaseURL = "https://api.anthropic.com"
+
+// Options configures a Provider. Nothing is taken from the SDK's environment
+// variables or profiles.
+type Options struct {
+	Model         string
+	BaseURL       string        // empty for Anthropic's own; a final /v1 is optional
+	APIKey        string        // may be empty only with a BaseURL
+	APIKeyEnv     string        // the variable that APIKey came from, for messages
+	ContextWindow int64         // in tokens; 0 when unknown
+	IdleTimeout   time.Duration // the longest silence; 0 for five minutes
+}
+
+// Provider calls the Messages API. It implements pal.Provider.
+type Provider struct {
+	endpoint *wire.Endpoint
+	messages sdk.MessageService
+	window   int64
+	runs     pal.Runs
+}
+
+// New checks the options and sends nothing.
+func New(o Options) (*Provider, error) {
+	endpoint, err := wire.NewEndpoint(wire.Settings{
+		Model: o.Model, BaseURL: cmp.Or(o.BaseURL, defaultBaseURL),
+		Key: o.APIKey, KeyEnv: o.APIKeyEnv, IdleTimeout: o.IdleTimeout,
+	})
+	if err != nil {
+		return nil, err
+	}
+	if endpoint.Key == "" && o.BaseURL == "" {
+		return nil, &pal.Error{Cause: "Anthropic's API needs a key, so nothing was sent", Fix: endpoint.KeyFix}
+	}
+	options := []option.RequestOption{
+		option.WithBaseURL(strings.TrimSuffix(endpoint.URL.String(), "/v1")),
+		option.WithHTTPClient(endpoint),
+		option.WithMaxRetries(0),
+		option.WithoutOpenTelemetry(),
+	}
+	if endpoint.Key != "" {
+		options = append(options, option.WithAPIKey(endpoint.Key))
+	}
+	// Unlike the SDK's client, the bare service reads no environment, and it
+	// keeps the other services out of the binary.
+	return &Provider{endpoint: endpoint, messages: sdk.MessageService{Options: options}, window: o.ContextWindow}, nil
+}
+
+// Capabilities implements pal.Provider.
+func (p *Provider) Capabilities() pal.Capabilities {
+	return pal.Capabilities{Streaming: true, InterleavedAbort: true, ContextWindow: p.window, Cost: pal.CostPerToken}
+}
+
+// Run implements pal.Provider.
+func (p *Provider) Run(ctx context.Context, req pal.Request) iter.Seq2[pal.Response, error] {
+	return p.runs.Stream(ctx, func(ctx context.Context, emit func(string)) (pal.Response, error) {
+		params, err := p.params(req)
+		if err != nil {
+			return pal.Response{}, err
+		}
+		var resp *http.Response
+		opened := p.messages.NewStreaming(ctx, params, option.WithResponseInto(&resp))
+		defer opened.Close()
+		if err := opened.Err(); err != nil {
+			return pal.Response{}, p.failure(err)
+		}
+		// The events are decoded into the small type that Claude Code's are.
+		return p.read(ssestream.NewStream[wire.Event](ssestream.NewDecoder(resp), nil), emit)
+	})
+}
+
+// Abort implements pal.Provider.
+func (p *Provider) Abort(runID string) { p.runs.Abort(runID) }
+
+func (p *Provider) params(req pal.Request) (sdk.MessageNewParams, error) {
+	params := sdk.MessageNewParams{Model: p.endpoint.Model, MaxTokens: cmp.Or(req.Budget.MaxOutputTokens, DefaultMaxOutputTokens)}
+	system, turns, err := wire.Turns(req)
+	if system != "" {
+		params.System = []sdk.TextBlockParam{{Text: system}}
+	}
+	for _, turn := range turns {
+		message := sdk.NewUserMessage
+		if turn.Role == pal.Assistant {
+			message = sdk.NewAssistantMessage
+		}
+		params.Messages = append(params.Messages, message(sdk.NewTextBlock(turn.Text)))
+	}
+	return params, err
+}
+
+// read demands the last event, because the SDK reports no error for a stream
+// that just stops.
+func (p *Provider) read(stream *ssestream.Stream[wire.Event], emit func(string)) (pal.Response, error) {
+	var message wire.Message
+	for !message.Stopped && stream.Next() {
+		emit(message.Add(stream.Current()))
+	}
+	if !message.Stopped {
+		return pal.Response{Usage: message.Usage()}, p.failure(stream.Err())
+	}
+	truncated, err := p.endpoint.Finish(message.StopReason)
+	return pal.Response{Usage: message.Usage(), Truncated: truncated}, err
+}
+
+func (p *Provider) failure(err error) error {
+	// Only an error event gets this far. Its status is the stream's 200.
+	if event, ok := errors.AsType[*sdk.Error](err); ok {
+		return p.endpoint.Classify(wire.ParseFault(0, []byte(event.RawJSON())))
+	}
+	return p.endpoint.Broken(err)
+}

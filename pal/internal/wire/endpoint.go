@@ -1,0 +1,181 @@
+package wire
+
+import (
+	"cmp"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"mime"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/b3ubot/b3u/pal"
+)
+
+// maxErrorBody is how much of a failed response is read.
+const maxErrorBody = 64 << 10
+
+// Settings is what a user says about an HTTP provider.
+type Settings struct {
+	Model, BaseURL string
+	Key, KeyEnv    string
+	IdleTimeout    time.Duration
+}
+
+// Endpoint is the HTTP client to hand to a provider's library. It returns a
+// response only for an event stream, and a *pal.Error for all else.
+type Endpoint struct {
+	Peer
+	URL  *url.URL
+	Key  string
+	idle time.Duration
+}
+
+// NewEndpoint checks the settings. It opens no connection.
+func NewEndpoint(s Settings) (*Endpoint, error) {
+	if s.Model == "" {
+		return nil, &pal.Error{Cause: "the provider names no model", Fix: "set its model"}
+	}
+	// The address is not quoted, because it may hold a password.
+	u, err := url.Parse(strings.TrimRight(strings.TrimSpace(s.BaseURL), "/"))
+	if err != nil || u.Hostname() == "" || (u.Scheme != "http" && u.Scheme != "https") || u.RawQuery != "" || u.Fragment != "" {
+		return nil, &pal.Error{Cause: "the provider's base_url is not valid", Fix: "write it as http://HOST:PORT/PATH or https://HOST/PATH, with no query"}
+	}
+	key, keyFix, err := CheckKey(s.Key, s.KeyEnv)
+	if err != nil {
+		return nil, err
+	}
+	password, _ := u.User.Password()
+	peer := Peer{Name: u.Host, Model: s.Model, KeyFix: keyFix, Secrets: []string{key, password}}
+	return &Endpoint{Peer: peer, URL: u, Key: key, idle: s.IdleTimeout}, nil
+}
+
+// CheckKey returns a key without the white space that pasting adds, and the
+// advice to give if it is refused. env names the variable that it came from.
+func CheckKey(key, env string) (clean, fix string, err error) {
+	clean = strings.TrimSpace(key)
+	where := "the API key"
+	if env != "" {
+		where = "the key in $" + env
+	}
+	switch {
+	case clean == "" && env != "":
+		return "", "", &pal.Error{Cause: "$" + env + " is not set, so nothing was sent", Fix: "export the provider's API key in it"}
+	case clean == "":
+		return "", "set the provider's api_key_env to the name of the variable that holds its key", nil
+	case strings.ContainsFunc(clean, func(r rune) bool { return r < ' ' || r > '~' }):
+		return "", "", &pal.Error{Cause: where + " holds a line break or a character outside ASCII, so nothing was sent", Fix: "copy the key again"}
+	}
+	return clean, "check " + where + ", and that it may use this model", nil
+}
+
+// transport is used without an http.Client, which is what would follow redirects.
+var transport = sync.OnceValue(func() *http.Transport {
+	return &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		DialContext:         (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
+		TLSHandshakeTimeout: 30 * time.Second,
+		ForceAttemptHTTP2:   true,
+		MaxIdleConnsPerHost: 64,
+		IdleConnTimeout:     time.Minute,
+	}
+})
+
+// Do sends req once.
+func (e *Endpoint) Do(req *http.Request) (*http.Response, error) {
+	ctx, watchdog := Watch(req.Context(), e.Name, e.idle)
+	req = req.Clone(ctx)
+	if user := e.URL.User; user != nil && e.Key == "" {
+		password, _ := user.Password()
+		req.SetBasicAuth(user.Username(), password)
+	}
+	resp, err := transport().RoundTrip(req)
+	if err != nil {
+		defer watchdog.Stop()
+		return nil, cmp.Or(watchdog.Err(), e.unreachable(err))
+	}
+	resp.Body = &body{timed: watchdog.Reader(resp.Body), raw: resp.Body, watchdog: watchdog}
+	if err := e.check(resp); err != nil {
+		resp.Body.Close()
+		return nil, err
+	}
+	return resp, nil
+}
+
+func (e *Endpoint) unreachable(err error) error {
+	failure := &pal.Error{
+		Cause: fmt.Sprintf("no answer from %s: %s", e.Name, e.Quote(err.Error())),
+		Fix:   "check that the server is running and that the provider's base_url is right",
+	}
+	dns, isDNS := errors.AsType[*net.DNSError](err)
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
+	switch {
+	case untrusted:
+		failure.Fix = "check the provider's base_url, or make this machine trust the server's certificate"
+	case notTLS:
+		failure.Fix = "the server does not speak TLS: check the scheme and port of the provider's base_url"
+	default:
+		failure.Transient = !isDNS || !dns.IsNotFound
+	}
+	return failure
+}
+
+// check refuses every response that is not the start of a stream.
+func (e *Endpoint) check(resp *http.Response) error {
+	kind, _, _ := mime.ParseMediaType(resp.Header.Get("Content-Type"))
+	if resp.StatusCode < 300 && kind != "application/json" && kind != "text/html" {
+		return nil
+	}
+	// The status says enough if the body cannot be read.
+	content, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBody))
+	switch {
+	case resp.StatusCode < 300:
+		return &pal.Error{
+			Cause: fmt.Sprintf("%s answered with %s instead of an event stream: %s", e.Name, kind, e.Quote(ParseFault(0, content).Message)),
+			Fix:   "check the provider's base_url, and that the server can stream",
+		}
+	case resp.StatusCode < 400:
+		target := "another address"
+		if u, err := resp.Location(); err == nil {
+			target = e.Quote(u.Scheme + "://" + u.Host + u.EscapedPath())
+		}
+		return &pal.Error{
+			Cause: fmt.Sprintf("%s redirects to %s, and nothing was sent there", e.Name, target),
+			Fix:   "if you trust that address, change the provider's base_url to match",
+		}
+	}
+	failure := e.Classify(ParseFault(resp.StatusCode, content))
+	if resp.Header.Get("X-Should-Retry") == "false" {
+		failure.Transient, failure.RateLimited = false, false
+	}
+	if failure.Transient {
+		failure.RetryAfter = retryAfter(resp.Header, time.Now())
+	}
+	return failure
+}
+
+// body is a response body under the idle timeout.
+type body struct {
+	timed    io.Reader
+	raw      io.Closer
+	watchdog *Watchdog
+}
+
+func (b *body) Read(p []byte) (int, error) {
+	n, err := b.timed.Read(p)
+	if err != nil {
+		err = cmp.Or(b.watchdog.Err(), err)
+	}
+	return n, err
+}
+
+func (b *body) Close() error {
+	defer b.watchdog.Stop()
+	return b.raw.Close()
+}
