@@ -13,7 +13,7 @@ import (
 )
 
 // tailWindow is how much of a log's end is checked even when the anchor is nearer.
-const tailWindow = 256 << 10
+const tailWindow = 64 << 10
 
 // Tail is the end of a single-writer log.
 type Tail struct {

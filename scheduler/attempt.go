@@ -1,0 +1,207 @@
+package scheduler
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/b3ubot/b3u/dag"
+	"github.com/b3ubot/b3u/dagmodel"
+)
+
+// attempt is a handler's call and what came of it.
+type attempt struct {
+	Task
+	Result
+	answer            *answer
+	queued            time.Duration
+	started, finished time.Time
+}
+
+// attemptNumber counts a wait as part of the attempt that asked.
+func attemptNumber(old dagmodel.Evidence) int {
+	if dag.StatusOf(old) == dag.Waiting {
+		return max(count(old, keyAttempt), 1)
+	}
+	return count(old, keyAttempt) + 1
+}
+
+// start records a node as running; its handler is called once that is durable.
+func (r *run) start(n *dag.Node) {
+	s, old := &r.slots[n.Index], r.evidence[n.Index]
+	a := &attempt{answer: s.answer, started: time.Now(), Task: Task{
+		State: r.State, Node: n, Prior: old, run: r,
+		Attempt: attemptNumber(old), Round: max(count(old, keyRound), 1),
+	}}
+	a.queued, s.answer = a.started.Sub(r.began)-s.readyAt, nil
+	if feedback := old.Get(keyFeedback); feedback != "" {
+		a.Feedback = strings.Fields(feedback)
+	}
+	next := newDraft(dag.Running).add(keyAttempt, strconv.Itoa(a.Attempt)).add(keyStarted, stamp(a.started)).
+		add(keyDigest, r.digests.of(n, r.State)).carry(old, keyRound, keyFeedback)
+	// The ticket stays, so that a crash now does not lose its decision; but a once
+	// node uses its decision up by starting.
+	if !n.Once {
+		next = next.carry(old, keyAsks, keyNeeds, keyTicket)
+	}
+	rec := Record{Type: Started, Changes: []Change{r.change(n, next, "")}}
+	if a.answer != nil {
+		rec.Decision, rec.Notes = &a.answer.Decision, r.decisionNotes(n, a.answer)
+		if a.answer.Content != AskOnce {
+			a.Decision = rec.Decision
+		}
+	}
+	if n.Once {
+		rec.Notes = merged(rec.Notes, map[string]string{onceNote(n): "started"})
+	}
+	r.record(rec)
+	r.enter(n, running)
+	r.afterCommit = append(r.afterCommit, func() {
+		r.spawn(func() func() {
+			a.Result = r.call(a)
+			a.finished = time.Now()
+			return func() { r.settle(a) }
+		})
+	})
+}
+
+var errInterrupted = errors.New("interrupted")
+
+// call runs the handler. It is the only method of run that is called from
+// another goroutine, and it reads nothing that changes.
+func (r *run) call(a *attempt) (result Result) {
+	ctx, n := r.ctx, a.Node
+	if ctx.Err() != nil {
+		return Result{Err: errInterrupted}
+	}
+	if n.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, n.Timeout)
+		defer cancel()
+	}
+	defer func() {
+		if p := recover(); p != nil {
+			result = Result{Err: fmt.Errorf("the %s handler panicked: %v", n.Kind, p), Final: true}
+		}
+	}()
+	result = r.kinds[n.Kind].Run(ctx, &a.Task)
+	switch {
+	case result.Err == nil || result.Rewind != nil:
+	case r.ctx.Err() != nil:
+		result.Err = errInterrupted
+	case ctx.Err() != nil:
+		result.Err = fmt.Errorf("timed out after %s; raise the node's timeout if it needs longer", n.Timeout)
+	}
+	return result
+}
+
+// settle acts on a handler's result.
+func (r *run) settle(a *attempt) {
+	n, s := a.Node, &r.slots[a.Node.Index]
+	r.queue.release(n)
+	if err := r.misuse(a); err != nil {
+		a.Result = Result{Err: err, Final: true}
+	}
+	rejected := a.answer != nil && !a.answer.Approved
+	switch {
+	case a.Rewind != nil && rejected:
+		r.requestRewind(a, dag.Declined)
+	case a.Rewind != nil:
+		r.requestRewind(a, dag.Failed)
+	case rejected && !errors.Is(a.Err, errInterrupted):
+		r.decline(n, a.Prior, a.answer)
+	case a.Wait != nil && a.Err == nil:
+		r.park(a)
+	case a.Err == nil:
+		r.end(a, Finished, dag.Done, r.outcome(a, dag.Done))
+		r.ready(r.finish(n, nil))
+	case !a.Final && int(s.retries) < n.Retries && !s.held && !r.halted():
+		rec := r.end(a, Retrying, dag.Failed, r.outcome(a, dag.Pending))
+		rec.Changes[0].Why = "retrying in " + r.backOff(n).Round(time.Millisecond).String()
+	default:
+		r.end(a, Finished, dag.Failed, r.outcome(a, dag.Failed))
+		r.stop(n, failed, true)
+	}
+}
+
+// misuse catches results that the scheduler cannot act on.
+func (r *run) misuse(a *attempt) error {
+	if a.Wait != nil && len(a.Wait.Contents) == 0 {
+		return errors.New("its handler waits without naming what to decide")
+	}
+	if a.Rewind == nil {
+		return nil
+	}
+	if len(a.Rewind.To) == 0 {
+		return errors.New("its handler rewinds without naming a node")
+	}
+	for _, to := range a.Rewind.To {
+		if !r.graph.IsAncestor(to, a.Node) {
+			return fmt.Errorf("its handler rewinds to %s, which is not upstream of it", to.ID)
+		}
+	}
+	return nil
+}
+
+// outcome is the evidence of an attempt that is over.
+func (r *run) outcome(a *attempt, status dag.Status) draft {
+	old := r.evidence[a.Node.Index]
+	next := newDraft(status).carry(old, keyAttempt, keyStarted).add(keyFinished, stamp(a.finished)).
+		carry(old, keyDigest).addAll(a.Result.Evidence).carry(old, keyRound, keyFeedback)
+	if a.answer != nil {
+		next = next.addAll(a.answer.evidence())
+	}
+	if a.Err != nil {
+		next = next.add(keyError, brief(a.Err.Error()))
+	}
+	return next
+}
+
+func (a *attempt) ending(status dag.Status) Ending {
+	seconds := func(d time.Duration) float64 { return float64(d.Microseconds()) / 1e6 }
+	return Ending{Node: a.Node.ID, Kind: a.Node.Kind, Status: status, Seconds: seconds(a.finished.Sub(a.started)), Queued: seconds(a.queued)}
+}
+
+func (r *run) end(a *attempt, typ RecordType, status dag.Status, next draft) Record {
+	rec := Record{Type: typ, Changes: []Change{r.change(a.Node, next, "")}, Ended: []Ending{a.ending(status)}, Notes: a.Result.Notes}
+	r.record(rec)
+	return rec
+}
+
+// backOff queues a node again after a pause, which it returns.
+func (r *run) backOff(n *dag.Node) time.Duration {
+	const first, longest = 200 * time.Millisecond, 30 * time.Second
+	s := &r.slots[n.Index]
+	pause := min(first<<min(s.retries, 10), longest)
+	pause = pause/2 + rand.N(pause/2)
+	s.retries++
+	r.enter(n, backing)
+	ctx, cancel := context.WithCancel(r.ctx)
+	s.cancel = cancel
+	r.spawn(func() func() {
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+		}
+		return func() {
+			if ctx.Err() == nil {
+				r.enqueue(n)
+			}
+		}
+	})
+	return pause
+}
+
+func merged(into, from map[string]string) map[string]string {
+	for key, value := range from {
+		if into == nil {
+			into = map[string]string{}
+		}
+		into[key] = value
+	}
+	return into
+}

@@ -1,0 +1,13 @@
+// Package scheduler runs a graph from its ready frontier. It knows no node kind,
+// file or provider: kinds are handed in, and a [Store] makes changes durable.
+//
+// One goroutine owns all scheduling state. Each turn it takes in the results
+// that have arrived, fills the free slots, commits everything that changed with
+// one call to the store, and only then starts the handlers. So a node is
+// recorded as running before its handler starts, a result is recorded before
+// its successors start, and the slower the disk, the more records share a sync.
+//
+// Besides done and failed, a handler can answer with [Wait], which frees its
+// slot until a [Decision] arrives, or [Rewind], which reopens ancestors with
+// feedback.
+package scheduler

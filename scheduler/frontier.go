@@ -1,0 +1,80 @@
+package scheduler
+
+import (
+	"time"
+
+	"github.com/b3ubot/b3u/dag"
+)
+
+// unblock counts the unfinished predecessors of blocked nodes, and readies the
+// nodes that have none.
+func (r *run) unblock(nodes []*dag.Node) {
+	var free []*dag.Node
+	for _, n := range nodes {
+		s := &r.slots[n.Index]
+		s.blockers = 0
+		for _, pred := range n.Preds {
+			if r.slots[pred.Index].phase != finished {
+				s.blockers++
+			}
+		}
+		if s.blockers == 0 {
+			free = append(free, n)
+		}
+	}
+	r.ready(free)
+}
+
+// finish marks n finished, and appends the successors that this frees.
+func (r *run) finish(n *dag.Node, free []*dag.Node) []*dag.Node {
+	r.enter(n, finished)
+	for _, succ := range n.Succs {
+		s := &r.slots[succ.Index]
+		if s.blockers--; s.blockers == 0 && !s.held {
+			free = append(free, succ)
+		}
+	}
+	return free
+}
+
+// ready takes nodes whose predecessors have all finished, and skips, parks or
+// queues each.
+func (r *run) ready(free []*dag.Node) {
+	for ; len(free) > 0; free = free[1:] {
+		n := free[0]
+		why, barred := r.skips(n)
+		r.steps[n.Index].barred = barred
+		if why != "" {
+			next := lasting(dag.Skipped, r.evidence[n.Index]).add(keyDigest, r.digests.of(n, r.State)).add(keyReason, why)
+			r.record(Record{Type: Finished, Changes: []Change{r.change(n, next, why)}})
+			free = r.finish(n, free)
+			continue
+		}
+		if q, asked := QuestionOf(n, r.evidence[n.Index]); asked {
+			if d := r.decision(q, nil); d != nil {
+				r.decide(n, &answer{Decision: *d, earlier: true})
+				continue
+			}
+		}
+		if r.startedOnce(n) {
+			r.askOnce(n)
+		} else {
+			r.enqueue(n)
+		}
+	}
+}
+
+func (r *run) enqueue(n *dag.Node) {
+	r.enter(n, queued)
+	r.slots[n.Index].readyAt = time.Since(r.began)
+	r.queue.push(n)
+}
+
+// stop ends a node badly. Nothing below it runs, and if halts, nothing new at all.
+func (r *run) stop(n *dag.Node, p phase, halts bool) {
+	r.enter(n, p)
+	if halts && !r.KeepGoing {
+		r.slots[n.Index].halts = true
+		r.halting++
+	}
+}

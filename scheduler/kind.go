@@ -1,0 +1,97 @@
+package scheduler
+
+import (
+	"context"
+
+	"github.com/b3ubot/b3u/dag"
+	"github.com/b3ubot/b3u/dagmodel"
+)
+
+// Kind is a kind of node: how it is written, and what it does. A new attempt
+// drops the keys named in its Evidence, and keeps those that others wrote.
+type Kind struct {
+	dag.Kind
+	// Run does one attempt, on a goroutine of its own. It must return soon after
+	// ctx ends, and may be called again for work that a crash interrupted.
+	Run func(ctx context.Context, t *Task) Result
+	// Guards makes everything below a skipped node of this kind skipped too.
+	Guards bool
+	// Doubt, if set, may give a reason to run a done node again.
+	Doubt func(p *Plan, n *dag.Node) string
+}
+
+// Syntax returns what dag.Load needs of each kind.
+func Syntax(kinds []Kind) []dag.Kind {
+	syntax := make([]dag.Kind, len(kinds))
+	for i, k := range kinds {
+		syntax[i] = k.Kind
+	}
+	return syntax
+}
+
+// Task is one attempt at one node.
+type Task struct {
+	*State
+	Node *dag.Node
+	// Attempt counts the node's starts in this run, from 1.
+	Attempt int
+	// Round is 1 plus the number of rewinds that this node has asked for.
+	Round int
+	// Feedback holds the words given to the last rewind to this node.
+	Feedback []string
+	// Prior is the evidence that the node held before this attempt.
+	Prior dagmodel.Evidence
+	// Decision answers the node's last Wait. It is an approval or a request to
+	// redraft; a plain rejection declines the node without calling Run.
+	Decision *Decision
+
+	run *run
+}
+
+// Approves reports whether the task carries an approval of that very content.
+func (t *Task) Approves(content string) bool {
+	return t.Decision != nil && t.Decision.Approved && t.Decision.Content == content
+}
+
+// Record makes notes, and a fact for the history, durable before it returns.
+// Either may be nil.
+func (t *Task) Record(notes, fact map[string]string) error {
+	durable := make(chan error, 1)
+	t.run.events <- func() {
+		t.run.record(Record{Type: Noted, Node: t.Node.ID, Notes: notes, Fact: fact})
+		t.run.afterCommit = append(t.run.afterCommit, func() { durable <- t.run.err })
+	}
+	return <-durable
+}
+
+// Result is how an attempt ended. The zero value means done.
+type Result struct {
+	Evidence dagmodel.Evidence
+	// Notes are recorded together with the result.
+	Notes map[string]string
+	// Err fails the attempt.
+	Err error
+	// Final says that a retry cannot help.
+	Final  bool
+	Wait   *Wait
+	Rewind *Rewind
+}
+
+// Wait parks a node until a person decides. Run is then called again.
+type Wait struct {
+	// Contents name what may be approved, each in one word such as a digest.
+	// There is usually one, and an automatic approval takes the first.
+	Contents []string
+	// NeedsPerson rules out an automatic approval.
+	NeedsPerson bool
+}
+
+// Rewind reopens ancestors and everything below them, once the nodes that are
+// running there have ended. Rewinds asked for meanwhile become one.
+type Rewind struct {
+	To []*dag.Node
+	// Feedback is one word, such as a digest, for the Tasks of the nodes in To.
+	Feedback string
+	// Why is the reason, for people.
+	Why string
+}

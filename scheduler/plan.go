@@ -1,0 +1,147 @@
+package scheduler
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/b3ubot/b3u/dag"
+)
+
+// Plan says which nodes a run of some state would consider, and why.
+type Plan struct {
+	*State
+	graph *dag.Graph
+	kinds map[string]*Kind
+	steps []planned
+	left  int
+}
+
+type planned struct {
+	why    string // empty for a node that is kept
+	stale  bool   // its evidence describes work that no longer holds
+	barred bool   // skipped, and everything below it must be too
+}
+
+// NewPlan judges the evidence in s against g. It changes nothing.
+func NewPlan(g *dag.Graph, s *State, kinds []Kind) (*Plan, error) {
+	p := &Plan{State: s, graph: g, kinds: map[string]*Kind{}, steps: make([]planned, len(g.Nodes))}
+	for i := range kinds {
+		p.kinds[kinds[i].Name] = &kinds[i]
+	}
+	var digests digester
+	for _, n := range g.Order() {
+		if p.kinds[n.Kind] == nil {
+			return nil, fmt.Errorf("node %s is of kind %s, which was not handed to the scheduler", n.ID, n.Kind)
+		}
+		if p.steps[n.Index] = p.judge(n, &digests); p.Runs(n) {
+			p.left++
+		}
+	}
+	for p.left > 0 && p.raiseDoubts() {
+	}
+	return p, nil
+}
+
+// Runs reports whether a run would consider n, rather than keep it.
+func (p *Plan) Runs(n *dag.Node) bool { return p.steps[n.Index].why != "" }
+
+// Why gives the reason that n is considered, or "" if it is kept.
+func (p *Plan) Why(n *dag.Node) string { return p.steps[n.Index].why }
+
+// Stale reports whether n's evidence is out of date, so that a run drops it.
+func (p *Plan) Stale(n *dag.Node) bool { return p.steps[n.Index].stale }
+
+// Left counts the nodes that a run would consider.
+func (p *Plan) Left() int { return p.left }
+
+func (p *Plan) judge(n *dag.Node, digests *digester) planned {
+	e := p.evidence[n.Index]
+	status := dag.StatusOf(e)
+	if status == dag.Pending && e.Get(keyTicket) == "" {
+		return planned{why: unfinished(status)}
+	}
+	if i := slices.IndexFunc(n.Preds, p.Runs); i >= 0 {
+		return follows(n.Preds[i])
+	}
+	// A node marked done by hand has no digest, and is taken at its word.
+	if digest := e.Get(keyDigest); digest != "" && digest != digests.of(n, p.State) {
+		return planned{why: "its keys or its predecessors changed since it ran", stale: true}
+	}
+	switch status {
+	case dag.Done:
+		return planned{}
+	case dag.Skipped:
+		if why, barred := p.skips(n); why != "" {
+			return planned{barred: barred}
+		}
+		return planned{why: "the reason to skip it no longer holds", stale: true}
+	}
+	return planned{why: unfinished(status)}
+}
+
+func follows(pred *dag.Node) planned {
+	return planned{why: "it follows " + pred.ID + ", which runs again", stale: true}
+}
+
+func unfinished(status dag.Status) string {
+	switch status {
+	case dag.Running:
+		return "it was interrupted"
+	case dag.Waiting:
+		return "it waits for a decision"
+	case dag.Failed:
+		return "it failed"
+	case dag.Declined:
+		return "it was declined"
+	}
+	return "it has not run yet"
+}
+
+// skips gives the reason to skip a node whose predecessors have all ended.
+func (p *Plan) skips(n *dag.Node) (why string, barred bool) {
+	guards := p.kinds[n.Kind].Guards
+	skipped := 0
+	for _, pred := range n.Preds {
+		if p.steps[pred.Index].barred {
+			return "it lies below a skipped gate", true
+		}
+		if dag.StatusOf(p.evidence[pred.Index]) == dag.Skipped {
+			skipped++
+		}
+	}
+	switch {
+	case skipped > 0 && skipped == len(n.Preds):
+		return "all its predecessors were skipped", guards
+	case n.When != nil && !n.When.Holds(p.evidence[n.When.Node.Index]):
+		return "its condition is false", guards
+	}
+	return "", false
+}
+
+// raiseDoubts lets kinds reopen done nodes, and reports whether any did, since
+// one node reopened can be a reason to doubt another.
+func (p *Plan) raiseDoubts() (any bool) {
+	for _, n := range slices.Backward(p.graph.Order()) {
+		doubt := p.kinds[n.Kind].Doubt
+		if doubt == nil || p.Runs(n) || p.Status(n) != dag.Done {
+			continue
+		}
+		why := doubt(p, n)
+		if why == "" {
+			continue
+		}
+		p.steps[n.Index], any = planned{why: why, stale: true}, true
+		for queue := []*dag.Node{n}; len(queue) > 0; queue = queue[1:] {
+			p.left++
+			for _, succ := range queue[0].Succs {
+				if !p.Runs(succ) {
+					queue = append(queue, succ)
+				}
+				if !p.Stale(succ) && p.Status(succ) != dag.Pending {
+					p.steps[succ.Index] = follows(queue[0])
+				}
+			}
+		}
+	}
+	return any
+}

@@ -1,0 +1,78 @@
+package scheduler
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/b3ubot/b3u/dag"
+	"github.com/b3ubot/b3u/dagmodel"
+)
+
+// pendingRewind gathers rewinds until no node that they reopen is running. So a
+// handler never sees an ancestor change, and concurrent requests become one.
+type pendingRewind struct {
+	held     []*dag.Node
+	running  int // how many of held
+	feedback map[*dag.Node][]string
+	why      map[*dag.Node]string
+	rounds   map[*dag.Node]int // of those that asked, from now on
+	ended    []Ending
+	notes    map[string]string
+}
+
+func (r *run) requestRewind(a *attempt, status dag.Status) {
+	w := &r.rewind
+	if w.rounds == nil {
+		w.feedback, w.why, w.rounds = map[*dag.Node][]string{}, map[*dag.Node]string{}, map[*dag.Node]int{}
+	}
+	r.enter(a.Node, rewinding)
+	ending := a.ending(status)
+	ending.Evidence = dagmodel.Evidence(r.outcome(a, status))
+	w.ended, w.notes, w.rounds[a.Node] = append(w.ended, ending), merged(w.notes, a.Result.Notes), a.Round+1
+	for _, to := range a.Rewind.To {
+		w.feedback[to] = append(w.feedback[to], a.Rewind.Feedback)
+		w.why[to] = strings.TrimPrefix(w.why[to]+"; "+a.Rewind.Why, "; ")
+	}
+	for _, n := range r.graph.Descendants(a.Rewind.To...) {
+		s := &r.slots[n.Index]
+		if s.held {
+			continue
+		}
+		s.held, w.held = true, append(w.held, n)
+		switch s.phase {
+		case running:
+			w.running++
+		case queued, waiting, backing:
+			r.enter(n, blocked)
+		}
+	}
+	r.queue.remove(func(n *dag.Node) bool { return r.slots[n.Index].held })
+}
+
+// takeRewind reopens the held nodes, in one record, once all of them are still.
+func (r *run) takeRewind() {
+	w := r.rewind
+	if len(w.held) == 0 || w.running > 0 {
+		return
+	}
+	rec := Record{Type: Rewound, Ended: w.ended, Notes: w.notes}
+	for _, n := range w.held {
+		r.enter(n, blocked)
+		r.slots[n.Index] = slot{}
+		old := r.evidence[n.Index]
+		if len(old) == 0 {
+			continue
+		}
+		next := newDraft(dag.Pending).carry(old, keyAttempt)
+		if round, asked := w.rounds[n]; asked {
+			next = next.add(keyRound, strconv.Itoa(round))
+		}
+		slices.Sort(w.feedback[n])
+		next = next.add(keyFeedback, strings.TrimSpace(strings.Join(slices.Compact(w.feedback[n]), " "))).carry(old, keyRound, keyFeedback)
+		rec.Changes = append(rec.Changes, r.change(n, next, w.why[n]))
+	}
+	r.record(rec)
+	r.rewind = pendingRewind{}
+	r.unblock(w.held)
+}

@@ -1,0 +1,177 @@
+package scheduler
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/b3ubot/b3u/dag"
+	"github.com/b3ubot/b3u/dagmodel"
+)
+
+// answer is a decision on its way into the record.
+type answer struct {
+	Decision
+	// earlier marks one made before this run began. Such a rejection is no news,
+	// so it does not halt the branches that were approved with it.
+	earlier bool
+}
+
+func newTicket() string { return strings.ToLower(rand.Text()[:16]) }
+
+// startedOnce reports whether starting n now would start a once node again.
+func (r *run) startedOnce(n *dag.Node) bool {
+	if !n.Once {
+		return false
+	}
+	old := r.evidence[n.Index]
+	if dag.StatusOf(old) == dag.Waiting {
+		return old.Get(keyAsks) == AskOnce // otherwise the same attempt goes on
+	}
+	return r.notes[onceNote(n)] != "" || count(old, keyAttempt) > 0
+}
+
+func (r *run) askOnce(n *dag.Node) {
+	old := r.evidence[n.Index]
+	next := newDraft(dag.Waiting).add(keyAttempt, strconv.Itoa(attemptNumber(old))).
+		add(keyDigest, r.digests.of(n, r.State)).carry(old, keyRound, keyFeedback)
+	r.ask(n, next, Wait{Contents: []string{AskOnce}, NeedsPerson: true}, old, nil)
+}
+
+func (r *run) park(a *attempt) {
+	old := r.evidence[a.Node.Index]
+	next := newDraft(dag.Waiting).carry(old, keyAttempt, keyStarted, keyDigest).
+		addAll(a.Result.Evidence).carry(old, keyRound, keyFeedback)
+	asked := a.Prior
+	if a.answer != nil {
+		asked = nil // its ticket is spent
+	}
+	r.ask(a.Node, next, *a.Wait, asked, a.Result.Notes)
+}
+
+// ask parks a node. A question that has not changed keeps its ticket, so that an
+// answer given while it was being asked again still counts.
+func (r *run) ask(n *dag.Node, next draft, w Wait, asked dagmodel.Evidence, notes map[string]string) {
+	q := Question{Wait: w, Node: n, Ticket: newTicket()}
+	if before, ok := QuestionOf(n, asked); ok && slices.Equal(before.Contents, w.Contents) {
+		q.Ticket, q.NeedsPerson = before.Ticket, q.NeedsPerson || before.NeedsPerson
+	}
+	if slices.ContainsFunc(w.Contents, func(content string) bool { return r.notes[rejectedNote(n, content)] != "" }) {
+		q.NeedsPerson = true
+	}
+	r.record(Record{Type: Parked, Changes: []Change{r.change(n, next.addQuestion(q), "")}, Notes: notes})
+	r.enter(n, waiting)
+	s := &r.slots[n.Index]
+	if s.held {
+		return
+	}
+	r.open[n] = q
+	if r.Ask == nil {
+		return
+	}
+	ctx, cancel := context.WithCancel(r.ctx)
+	s.cancel = cancel
+	r.afterCommit = append(r.afterCommit, func() {
+		if ctx.Err() == nil {
+			r.spawn(func() func() {
+				offer := r.Ask(ctx, r.State, q)
+				return func() { r.offer(q, offer) }
+			})
+		}
+	})
+}
+
+func (d draft) addQuestion(q Question) draft {
+	d = d.add(keyAsks, strings.Join(q.Contents, " "))
+	if q.NeedsPerson {
+		d = d.add(keyNeeds, "person")
+	}
+	return d.add(keyTicket, q.Ticket)
+}
+
+func (r *run) offer(q Question, offer *Decision) {
+	if offer == nil || offer.Automatic && q.NeedsPerson || r.open[q.Node].Ticket != q.Ticket {
+		return
+	}
+	if d := r.decision(q, offer); d != nil {
+		r.decide(q.Node, &answer{Decision: *d})
+	}
+}
+
+// decision returns the first decision on a question, which may be offer.
+func (r *run) decision(q Question, offer *Decision) *Decision {
+	d, err := r.store.Decide(q.Ticket, offer)
+	if err == nil && d != nil && !slices.Contains(q.Contents, d.Content) {
+		err = fmt.Errorf("the decision on %s is about %s, which it does not ask; reset the node to be asked again", q.Node.ID, d.Content)
+	}
+	if r.fail(err); err != nil {
+		return nil
+	}
+	return d
+}
+
+// pollDue spaces polls so that they stay a small share of the time.
+func (r *run) pollDue() <-chan time.Time {
+	interval := 50*time.Millisecond + time.Duration(len(r.open))*100*time.Microsecond
+	return time.After(interval - (time.Since(r.began) - r.polledAt))
+}
+
+// poll takes in decisions made elsewhere, and reports whether anything changed.
+func (r *run) poll() (changed bool) {
+	r.polledAt = time.Since(r.began)
+	for _, n := range slices.SortedFunc(maps.Keys(r.open), func(a, b *dag.Node) int { return a.Index - b.Index }) {
+		if d := r.decision(r.open[n], nil); d != nil {
+			r.decide(n, &answer{Decision: *d})
+			changed = true
+		}
+	}
+	return changed
+}
+
+func (r *run) decide(n *dag.Node, a *answer) {
+	if a.Approved || a.Redraft && a.Content != AskOnce {
+		r.slots[n.Index].answer = a
+		r.enqueue(n)
+	} else {
+		r.decline(n, r.evidence[n.Index], a)
+	}
+}
+
+// decline keeps the question in the evidence, under a new ticket, so that it can
+// still be approved.
+func (r *run) decline(n *dag.Node, asked dagmodel.Evidence, a *answer) {
+	q, _ := QuestionOf(n, asked)
+	q.Ticket, q.NeedsPerson = newTicket(), true
+	next := newDraft(dag.Declined).carry(r.evidence[n.Index], keyAttempt, keyStarted).add(keyFinished, stamp(time.Now())).
+		carry(r.evidence[n.Index], keyDigest).addAll(a.evidence()).addQuestion(q)
+	for _, f := range asked {
+		if f.Key != keyReason {
+			next = next.add(f.Key, f.Value)
+		}
+	}
+	notes := r.decisionNotes(n, a)
+	r.record(Record{
+		Type: Finished, Changes: []Change{r.change(n, next, "")}, Decision: &a.Decision, Notes: notes,
+		Ended: []Ending{{Node: n.ID, Kind: n.Kind, Status: dag.Declined}},
+	})
+	r.stop(n, declined, !a.earlier)
+}
+
+// decisionNotes remembers an approval of one content, or a rejection of all that
+// the node offers.
+func (r *run) decisionNotes(n *dag.Node, a *answer) map[string]string {
+	e := r.evidence[n.Index]
+	if a.Approved {
+		return map[string]string{approvedNote(n, a.Content): e.Get(keyDigest), rejectedNote(n, a.Content): ""}
+	}
+	notes := map[string]string{}
+	for _, content := range strings.Fields(e.Get(keyAsks)) {
+		notes[approvedNote(n, content)], notes[rejectedNote(n, content)] = "", "rejected"
+	}
+	return notes
+}
