@@ -1,0 +1,221 @@
+package runfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/b3ubot/b3u/dag"
+	"github.com/b3ubot/b3u/dagmodel"
+	"github.com/b3ubot/b3u/evidence"
+	"github.com/b3ubot/b3u/scheduler"
+)
+
+// A graph of up to this many nodes is rewritten with every commit.
+const smallGraph = 64
+
+// File is a graph held by its one executor. It implements scheduler.Store.
+type File struct {
+	*Snapshot
+	// Observe, if set before the first Commit, sees the events of each sync once
+	// they are durable. It must be quick, and must not keep the slice.
+	Observe func([]Event)
+
+	lock lock
+
+	mu       sync.Mutex // guards all below, the notes, and the evidence in Graph
+	log      *evidence.Log
+	events   []Event
+	lastSync time.Duration
+	open     bool // there are records since the last checkpoint
+	err      error
+
+	printed *dagmodel.File // has the authored lines last seen on disk
+	behind  bool           // the file lacks evidence that the journal has
+	timer   *time.Timer    // set while a rewrite is due
+	cost    time.Duration  // of the last rewrite
+}
+
+// Open is Read and then Lock.
+func Open(p Place, kinds []scheduler.Kind) (*File, error) {
+	s, err := Read(p, kinds)
+	if err != nil {
+		return nil, err
+	}
+	return s.Lock()
+}
+
+// Lock makes the caller the graph's executor, or fails with ErrLocked, and
+// repairs what a crash left. The File's Graph is a new one if anything changed
+// since s was read; s itself must not be used again.
+func (s *Snapshot) Lock() (*File, error) {
+	held, err := s.lock()
+	if err != nil {
+		return nil, err
+	}
+	source, err := s.Source()
+	if journal, _ := os.Stat(s.Journal()); err == nil && (!bytes.Equal(source, s.source) || !sameVersion(s.journal, journal)) {
+		s, err = read(s.Place, s.kinds)
+	}
+	if err != nil {
+		return nil, errors.Join(err, held.release())
+	}
+	f := &File{Snapshot: s, lock: held, printed: s.Graph.File}
+	if !s.Clean() {
+		// The sync comes first, since a killed executor's last records may lack one.
+		if f.behind, f.err = true, f.begin(); f.err == nil {
+			f.err = f.sync()
+		}
+		if f.err == nil {
+			f.err = f.settle()
+		}
+		if f.err != nil {
+			return nil, errors.Join(f.stopped(), f.Close())
+		}
+	}
+	return f, nil
+}
+
+// State implements scheduler.Store.
+func (f *File) State() *scheduler.State {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.Snapshot.State()
+}
+
+// Commit implements scheduler.Store, with one sync for all the records. After an
+// error it refuses all further work.
+func (f *File) Commit(records []scheduler.Record) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.err == nil {
+		f.err = f.commit(records)
+	}
+	return f.stopped()
+}
+
+func (f *File) stopped() error {
+	if f.err == nil {
+		return nil
+	}
+	return fmt.Errorf("cannot record the run of %s: %w; what was recorded is whole, so mend that and run the same command again", f.Path, f.err)
+}
+
+func (f *File) commit(records []scheduler.Record) error {
+	if err := f.begin(); err != nil {
+		return err
+	}
+	urgent := len(f.Graph.Nodes) <= smallGraph
+	for _, rec := range records {
+		replaces := make([]string, len(rec.Changes))
+		for i, c := range rec.Changes {
+			n := f.Graph.Node(c.Node)
+			if n == nil {
+				return fmt.Errorf("a record names %q, which is not one of its nodes", c.Node)
+			}
+			replaces[i] = tag(n.Source.Evidence())
+			n.Source.SetEvidence(c.Evidence)
+			f.behind, urgent = true, urgent || n.Once
+		}
+		rec.ApplyNotes(f.notes)
+		if err := f.append(Event{Record: rec}, replaces); err != nil {
+			return err
+		}
+	}
+	if err := f.sync(); err != nil {
+		return err
+	}
+	if urgent {
+		if err := f.rewrite(false); err != nil {
+			return err
+		}
+	}
+	f.rewriteLater()
+	return nil
+}
+
+// begin opens the journal, so an executor with nothing to record writes nothing.
+func (f *File) begin() (err error) {
+	if f.open {
+		return nil
+	}
+	opened := Event{Record: scheduler.Record{Type: Opened}, Statuses: f.statuses()}
+	if f.log == nil {
+		if f.log, err = f.tail.Continue(); err != nil {
+			return err
+		}
+		opened.TornBytes = len(f.tail.Torn)
+	}
+	f.open = true
+	return f.append(opened, nil)
+}
+
+func (f *File) append(e Event, replaces []string) error {
+	e.Time, e.SyncSeconds, f.lastSync = time.Now(), float64(f.lastSync.Microseconds())/1e6, 0
+	f.events = append(f.events, e)
+	return f.log.Append(string(e.Type), stored{e, replaces})
+}
+
+func (f *File) sync() error {
+	began := time.Now()
+	if err := f.log.Sync(); err != nil {
+		return err
+	}
+	f.lastSync = max(time.Since(began), time.Microsecond)
+	if f.Observe != nil {
+		f.Observe(f.events)
+	}
+	clear(f.events)
+	f.events = f.events[:0]
+	return nil
+}
+
+func (f *File) statuses() map[dag.Status]int {
+	counts := map[dag.Status]int{}
+	for _, n := range f.Graph.Nodes {
+		counts[dag.StatusOf(n.Source.Evidence())]++
+	}
+	return counts
+}
+
+// settle makes the file exact, and then says so in the journal.
+func (f *File) settle() error {
+	if err := f.rewrite(true); err != nil || f.behind {
+		return err
+	}
+	f.open = false
+	checkpoint := Event{Record: scheduler.Record{Type: Checkpoint, Notes: f.notes}, Statuses: f.statuses()}
+	if err := f.append(checkpoint, nil); err != nil {
+		return err
+	}
+	return f.sync()
+}
+
+// ErrLeftAlone is what Close reports when the file was deleted, or saved with
+// errors, during the run. Nothing is lost: the journal carries the state.
+var ErrLeftAlone = errors.New("was removed or saved with errors during the run, so it was left alone; the journal has the state, and the file gets it once it parses again")
+
+// Close makes the file exact and gives up the lock. It does not repeat an error
+// that Commit has returned.
+func (f *File) Close() error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.timer != nil {
+		f.timer.Stop()
+	}
+	var err error
+	if f.err == nil && f.open {
+		f.err = f.settle()
+		if err = f.stopped(); err == nil && f.behind {
+			err = fmt.Errorf("%s %w", f.Path, ErrLeftAlone)
+		}
+	}
+	if f.log != nil {
+		err = errors.Join(err, f.log.Close())
+	}
+	f.err = os.ErrClosed
+	return errors.Join(err, f.lock.release())
+}

@@ -1,0 +1,64 @@
+package runfile
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/b3ubot/b3u/evidence"
+	"github.com/b3ubot/b3u/internal/disk"
+	"github.com/b3ubot/b3u/scheduler"
+)
+
+const inboxVersion = 1
+
+type storedDecision struct {
+	Version int `json:"v"`
+	scheduler.Decision
+}
+
+// Decide implements scheduler.Store, for any process and with no lock. It returns
+// offer itself if offer won. A decision stays in the inbox after the executor has
+// taken it in, so that a late answer still loses.
+func (p Place) Decide(ticket string, offer *scheduler.Decision) (*scheduler.Decision, error) {
+	if ticket == "" || len(ticket) > 64 || strings.Trim(ticket, "0123456789abcdefghijklmnopqrstuvwxyz") != "" {
+		return nil, fmt.Errorf("%s: %q is not a ticket that b3u wrote; delete that @ticket line", p.Path, ticket)
+	}
+	path := filepath.Join(p.Dir(), "inbox", ticket+".json")
+	if offer != nil {
+		if err := p.post(path, offer); err == nil {
+			return offer, nil
+		} else if !errors.Is(err, fs.ErrExist) {
+			return nil, fmt.Errorf("cannot record the decision: %w", err)
+		}
+	}
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	var d storedDecision
+	if err := json.Unmarshal(data, &d); err != nil || d.Version != inboxVersion {
+		return nil, fmt.Errorf("%s is not a decision that this b3u can read; upgrade b3u, or remove the file and decide again", path)
+	}
+	return &d.Decision, nil
+}
+
+func (p Place) post(path string, d *scheduler.Decision) error {
+	data, err := json.Marshal(storedDecision{inboxVersion, *d})
+	if err == nil {
+		err = p.makeDir()
+	}
+	if err == nil {
+		err = disk.MkdirAll(filepath.Dir(path), 0o755)
+	}
+	if err != nil {
+		return err
+	}
+	return evidence.CreateFile(path, append(data, '\n'), 0o644)
+}

@@ -1,0 +1,197 @@
+package runfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/b3ubot/b3u/dagmodel"
+	"github.com/b3ubot/b3u/evidence"
+	"github.com/b3ubot/b3u/internal/disk"
+)
+
+// rewriteLater lets the file trail by about a second, and by longer where that
+// keeps rewriting to a twentieth of the run.
+func (f *File) rewriteLater() {
+	if !f.behind || f.timer != nil {
+		return
+	}
+	f.timer = time.AfterFunc(max(time.Second, 20*f.cost), func() {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		if f.timer = nil; f.err == nil && f.rewrite(false) == nil {
+			f.rewriteLater()
+		} // else the journal has it all, and the next rewrite tries again and reports
+	})
+}
+
+var errSavedMeanwhile = errors.New("saved during the rewrite")
+
+// rewrite puts the current evidence under the authored lines that are on disk.
+// It leaves f.behind set if those cannot be read. The final one of a run is
+// checked, and its name is made durable.
+func (f *File) rewrite(final bool) error {
+	if !f.behind && !final {
+		return nil
+	}
+	began := time.Now()
+	defer func() { f.cost = time.Since(began) }()
+	f.behind = true
+	err := errSavedMeanwhile
+	for tries := 10; errors.Is(err, errSavedMeanwhile); tries-- {
+		if tries == 0 {
+			return nil
+		}
+		err = f.replace(final)
+	}
+	if err == nil && final && !f.behind {
+		err = disk.For(f.File()).SyncDir(filepath.Dir(f.File()))
+	}
+	if _, gone := os.Lstat(f.Journal()); err == nil && errors.Is(gone, fs.ErrNotExist) {
+		err = fmt.Errorf("its journal in .b3u was removed during the run")
+	}
+	return err
+}
+
+func (f *File) replace(final bool) error {
+	current, err := openSource(f.Place)
+	if err != nil {
+		return nil //nolint:nilerr // an editor may be half way through saving it
+	}
+	defer current.Close()
+	if !f.adopt(current.data) {
+		return nil
+	}
+	for {
+		text := f.print()
+		if final && !roundTrips(text, f.printed) {
+			return errRoundTrip(f.Place)
+		}
+		if bytes.Equal(text, f.source) && current.stillAt(f.File()) {
+			break
+		}
+		if err := f.put(text, current); err != nil {
+			return err
+		}
+		f.source = text
+		// An editor that had the old file open has saved into it, out of sight.
+		seen := current.data
+		if current.read(f.Place) != nil || bytes.Equal(current.data, seen) || !f.adopt(current.data) {
+			break
+		}
+		if current.info, err = os.Stat(f.File()); err != nil {
+			return err
+		}
+	}
+	f.behind = false
+	return nil
+}
+
+// adopt takes up a save, and reports whether it parses.
+func (f *File) adopt(saved []byte) bool {
+	if bytes.Equal(saved, f.source) {
+		return true
+	}
+	parsed, err := dagmodel.Parse(f.Path, saved)
+	if err == nil {
+		f.printed, f.source = parsed, saved
+	}
+	return err == nil
+}
+
+func (f *File) print() []byte {
+	if f.printed != f.Graph.File {
+		copyEvidence(f.printed, f.Graph.File)
+	}
+	return f.printed.Bytes()
+}
+
+func copyEvidence(to, from *dagmodel.File) {
+	for _, n := range to.Nodes {
+		if known := from.Node(n.ID); known != nil {
+			n.SetEvidence(known.Evidence())
+		}
+	}
+}
+
+func roundTrips(text []byte, printed *dagmodel.File) bool {
+	again, err := dagmodel.Parse(printed.Name, text)
+	return err == nil && bytes.Equal(again.Bytes(), text) && bytes.Equal(again.Authored(), printed.Authored())
+}
+
+// put replaces the file, unless it has changed since current was read. The
+// temporary file lies in .b3u where it can, so that no command or crash sees it
+// among the user's files.
+func (p Place) put(text []byte, current *source) error {
+	fsys := disk.For(p.File())
+	var err error
+	for _, temp := range []string{filepath.Join(p.Dir(), "next.dag"), p.File() + ".b3u-tmp"} {
+		stage := func() error { return disk.Stage(temp, current.info.Mode().Perm(), disk.Content(text)) }
+		if err = stage(); errors.Is(err, fs.ErrExist) && fsys.Remove(temp) == nil {
+			err = stage()
+		}
+		if err == nil {
+			if err = errSavedMeanwhile; current.stillAt(p.File()) {
+				err = fsys.Rename(temp, p.File())
+			}
+			if err != nil {
+				_ = fsys.Remove(temp) // the first error is the one that matters
+			}
+		}
+		if !errors.Is(err, syscall.EXDEV) && !errors.Is(err, fs.ErrNotExist) {
+			break
+		}
+	}
+	return err
+}
+
+// Author makes authored the file's authored lines, creating it if need be. Nodes
+// that it has already keep their evidence, so the next run repeats only those
+// that changed. It reports whether it wrote anything.
+func (p Place) Author(authored []byte) (wrote bool, err error) {
+	next, err := dagmodel.Parse(p.Path, authored)
+	if err != nil {
+		return false, err
+	}
+	if old, err := p.parse(); err != nil || old != nil && bytes.Equal(old.Authored(), authored) {
+		return false, err
+	}
+	held, err := p.lock()
+	if err != nil {
+		return false, err
+	}
+	defer func() { err = errors.Join(err, held.release()) }()
+	old, err := p.parse() // again, now that no run can change it
+	if err != nil {
+		return false, err
+	}
+	perm := fs.FileMode(0o644)
+	if info, err := os.Stat(p.File()); err == nil && old != nil {
+		perm = info.Mode().Perm()
+		copyEvidence(next, old)
+	}
+	if err := disk.MkdirAll(filepath.Dir(p.File()), 0o755); err != nil {
+		return false, err
+	}
+	return true, evidence.WriteFile(p.File(), next.Bytes(), perm)
+}
+
+// parse returns nil for a file that does not exist.
+func (p Place) parse() (*dagmodel.File, error) {
+	text, err := p.Source()
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	file, err := dagmodel.Parse(p.Path, text)
+	if err != nil {
+		return nil, fmt.Errorf("%w\n%s was left as it is; mend it, or delete it to have it written anew without its evidence", err, p.Path)
+	}
+	return file, nil
+}

@@ -1,0 +1,152 @@
+package runfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"syscall"
+
+	"github.com/b3ubot/b3u/dag"
+	"github.com/b3ubot/b3u/dagmodel"
+	"github.com/b3ubot/b3u/evidence"
+	"github.com/b3ubot/b3u/scheduler"
+)
+
+// Snapshot is a graph as it stood when it was read: the file, with whatever the
+// journal knows beyond it.
+type Snapshot struct {
+	Place
+	Graph *dag.Graph
+	// Running says that an executor held the graph. Without one, a node that is
+	// recorded as running was interrupted.
+	Running bool
+	// Unsettled counts the journal's records since its last checkpoint.
+	Unsettled int
+
+	kinds   []dag.Kind
+	source  []byte
+	journal fs.FileInfo // as it was before it was read; nil if there is none
+	tail    *evidence.Tail
+	notes   map[string]string
+}
+
+// Read loads a graph and its state. It writes nothing, and never holds up a run.
+func Read(p Place, kinds []scheduler.Kind) (*Snapshot, error) {
+	return read(p, scheduler.Syntax(kinds))
+}
+
+func read(p Place, kinds []dag.Kind) (*Snapshot, error) {
+	s := &Snapshot{Place: p, Running: p.Live(), kinds: kinds}
+	if err := s.readFiles(); err != nil {
+		return nil, err
+	}
+	s.Running = s.Running || p.Live()
+	var err error
+	if s.Graph, err = dag.Load(p.Path, s.source, kinds); err != nil {
+		return nil, err
+	}
+	if !bytes.Equal(s.Graph.File.Bytes(), s.source) {
+		return nil, errRoundTrip(p)
+	}
+	if err := s.replay(); err != nil {
+		return nil, errJournal(p, fmt.Errorf("%s: %w", p.Journal(), err))
+	}
+	return s, nil
+}
+
+// readFiles reads the file before the journal, which is never behind it. Only a
+// checkpoint in between could hide records, and then the file was replaced.
+func (s *Snapshot) readFiles() error {
+	for tries := 3; ; tries-- {
+		opened, err := openSource(s.Place)
+		if err != nil {
+			return err
+		}
+		s.source = opened.data
+		s.journal, _ = os.Stat(s.Journal()) // ReadTail reports what is wrong with it
+		s.tail, err = evidence.ReadTail(s.Journal(), string(Checkpoint))
+		same := opened.stillAt(s.File())
+		if err = errors.Join(err, opened.Close()); err != nil {
+			return errJournal(s.Place, err)
+		}
+		if same || tries == 0 {
+			return nil
+		}
+	}
+}
+
+func errJournal(p Place, err error) error {
+	return fmt.Errorf("%w; nothing was changed. Restore the journal from a copy, or move it aside: %s still says what is done, and approvals are asked again", err, p.Path)
+}
+
+func errRoundTrip(p Place) error {
+	return fmt.Errorf("%s does not print back byte for byte, so it was left as it is; this is a fault in b3u, please report it with the file", p.Path)
+}
+
+// State implements scheduler.Store.
+func (s *Snapshot) State() *scheduler.State { return scheduler.NewState(s.Graph, s.notes) }
+
+// Clean reports whether the last executor left nothing for Lock to repair.
+func (s *Snapshot) Clean() bool { return s.Unsettled == 0 && len(s.tail.Torn) == 0 }
+
+// source is a .dag file that was read and is still open.
+type source struct {
+	*os.File
+	info fs.FileInfo
+	data []byte
+}
+
+func openSource(p Place) (*source, error) {
+	f, err := os.OpenFile(p.File(), os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w", p.Path, errors.Unwrap(err))
+	}
+	s := &source{File: f}
+	if err := s.read(p); err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return s, nil
+}
+
+func (s *source) read(p Place) (err error) {
+	if s.info, err = s.Stat(); err != nil {
+		return err
+	}
+	if !s.info.Mode().IsRegular() {
+		return fmt.Errorf("%s is not a regular file; name a .dag file", p.Path)
+	}
+	if s.info.Size() > dagmodel.MaxFileBytes {
+		return fmt.Errorf("%s is over the limit of %d MiB; split the graph", p.Path, dagmodel.MaxFileBytes>>20)
+	}
+	s.data = make([]byte, s.info.Size())
+	n, err := s.ReadAt(s.data, 0)
+	if s.data = s.data[:n]; errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}
+
+// stillAt reports whether path names this file, unchanged since it was read.
+func (s *source) stillAt(path string) bool {
+	now, err := os.Stat(path)
+	return err == nil && sameVersion(s.info, now)
+}
+
+func sameVersion(a, b fs.FileInfo) bool {
+	if a == nil || b == nil {
+		return a == nil && b == nil
+	}
+	return os.SameFile(a, b) && a.Size() == b.Size() && a.ModTime().Equal(b.ModTime())
+}
+
+// Source returns the .dag file's bytes as they are now.
+func (p Place) Source() ([]byte, error) {
+	s, err := openSource(p)
+	if err != nil {
+		return nil, err
+	}
+	return s.data, s.Close()
+}
