@@ -112,6 +112,7 @@ func (p *Provider) env(budget pal.Budget, dir string) []string {
 		"CLAUDE_CODE_DISABLE_AUTO_MEMORY=1",
 		"CLAUDE_CODE_DISABLE_ENVIRONMENT_INFO=1",
 		"CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS=1",
+		"CLAUDE_CODE_DISABLE_CURRENT_DATE=1",
 
 		// Each of these would make a request that is not on the egress trail.
 		"CLAUDE_CODE_MAX_RETRIES=0",

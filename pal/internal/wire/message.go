@@ -1,6 +1,11 @@
 package wire
 
-import "github.com/b3ubot/b3u/pal"
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/b3ubot/b3u/pal"
+)
 
 // Event is the part of a Messages API stream event that matters here. The API
 // sends these, and Claude Code passes them on.
@@ -17,6 +22,17 @@ type Event struct {
 		StopReason string `json:"stop_reason"`
 	} `json:"delta"`
 	Usage Tokens `json:"usage"`
+}
+
+// UnmarshalJSON lets an event of an unknown type have any shape, as the API may
+// add such events at any time.
+func (e *Event) UnmarshalJSON(data []byte) error {
+	type fields Event
+	err := json.Unmarshal(data, (*fields)(e))
+	if strings.HasPrefix(e.Type, "message_") || strings.HasPrefix(e.Type, "content_block_") {
+		return err
+	}
+	return nil
 }
 
 // Tokens is the Messages API's count of tokens.

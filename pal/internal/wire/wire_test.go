@@ -1,0 +1,141 @@
+package wire
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+	"unicode/utf8"
+
+	"github.com/b3ubot/b3u/pal"
+)
+
+func TestTurns(t *testing.T) {
+	system, turns, err := Turns(pal.Request{Context: []pal.Entry{
+		{Role: pal.User, Text: "a"}, {Role: pal.System, Text: "s"}, {Role: pal.Assistant, Text: " \n"}, {Role: pal.User, Text: "b"},
+	}})
+	if err != nil || system != "s" || !slices.Equal(turns, []pal.Entry{{Role: pal.User, Text: "a\n\nb"}}) {
+		t.Errorf("got %q, %q, %v", system, turns, err)
+	}
+	for _, req := range []pal.Request{{}, {Context: turns, Tools: []pal.Tool{{Name: "t"}}}} {
+		if _, _, err := Turns(req); err == nil {
+			t.Errorf("%+v was accepted", req)
+		}
+	}
+}
+
+func TestWatchdogCountsOnlyWaiting(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, watchdog := Watch(t.Context(), "peer", time.Minute)
+		defer watchdog.Stop()
+		r, w := io.Pipe()
+		context.AfterFunc(ctx, func() { w.Close() })
+		timed := watchdog.Reader(r)
+		for range 10 {
+			time.AfterFunc(59*time.Second, func() { _, _ = w.Write([]byte("x")) })
+			if _, err := timed.Read(make([]byte, 1)); err != nil {
+				t.Fatal(watchdog.Err())
+			}
+			time.Sleep(time.Hour)
+		}
+		start := time.Now()
+		if _, err := timed.Read(make([]byte, 1)); err == nil || time.Since(start) != time.Minute || watchdog.Err() == nil {
+			t.Errorf("got %v and %v after %s", err, watchdog.Err(), time.Since(start))
+		}
+	})
+}
+
+func TestRetryAfter(t *testing.T) {
+	now := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+	at := func(d time.Duration) []string { return []string{now.Add(d).Format(http.TimeFormat)} }
+	for _, c := range []struct {
+		header http.Header
+		want   time.Duration
+	}{
+		{http.Header{}, 0},
+		{http.Header{"Retry-After": {"1.5"}}, 1500 * time.Millisecond},
+		{http.Header{"Retry-After": {"9"}, "Retry-After-Ms": {"20"}}, 20 * time.Millisecond},
+		{http.Header{"Retry-After": at(time.Minute)}, time.Minute},
+		{http.Header{"Retry-After": at(-time.Minute)}, 0},
+		{http.Header{"Retry-After": at(time.Hour + time.Second), "Date": at(time.Hour)}, time.Second},
+		{http.Header{"Retry-After": {"-3"}}, 0},
+		{http.Header{"Retry-After": {"NaN"}}, 0},
+		{http.Header{"Retry-After": {"1e30"}}, 365 * 24 * time.Hour},
+	} {
+		if got := retryAfter(c.header, now); got != c.want {
+			t.Errorf("%v: got %s, want %s", c.header, got, c.want)
+		}
+	}
+}
+
+func TestLastingFaultsUnderPassingStatuses(t *testing.T) {
+	for _, c := range []struct {
+		status    int
+		body, fix string
+	}{
+		{429, `{"error":{"type":"insufficient_quota","message":"no"}}`, "credit"},
+		{429, `{"error":{"type":"rate_limit_error","message":"no","details":{"error_code":"enforced_spend_limit_reached"}}}`, "spending limit"},
+		{500, `{"error":{"code":500,"type":"exceed_context_size_error","message":"no"}}`, "smaller files"},
+	} {
+		got := Peer{}.Classify(ParseFault(c.status, []byte(c.body)))
+		if got.Transient || got.RateLimited || !strings.Contains(got.Fix, c.fix) || !strings.HasSuffix(got.Cause, ": no") {
+			t.Errorf("%s: got %+v", c.body, *got)
+		}
+	}
+}
+
+func TestNoResponse(t *testing.T) {
+	serve := func(start func(*httptest.Server), handler http.HandlerFunc) string {
+		server := httptest.NewUnstartedServer(handler)
+		server.Config.ErrorLog = log.New(io.Discard, "", 0)
+		start(server)
+		t.Cleanup(server.Close)
+		return server.URL
+	}
+	hangUp := serve((*httptest.Server).Start, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
+	silent := serve((*httptest.Server).Start, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
+	for _, c := range []struct {
+		url, fix  string
+		idle      time.Duration
+		transient bool
+	}{
+		{hangUp, "server is running", 0, true},
+		{silent, "idle_timeout", 20 * time.Millisecond, true},
+		{strings.Replace(hangUp, "http:", "https:", 1), "does not speak TLS", 0, false},
+		{serve((*httptest.Server).StartTLS, http.NotFound), "certificate", 0, false},
+	} {
+		endpoint, err := NewEndpoint(Settings{Model: "m", BaseURL: c.url, IdleTimeout: c.idle})
+		if err != nil {
+			t.Fatal(err)
+		}
+		req, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, c.url, nil)
+		resp, err := endpoint.Do(req)
+		if err == nil {
+			resp.Body.Close()
+		}
+		if got, ok := errors.AsType[*pal.Error](err); !ok || got.Transient != c.transient || !strings.Contains(got.Fix, c.fix) {
+			t.Errorf("%+v: got %v", c, err)
+		}
+	}
+}
+
+func FuzzFault(f *testing.F) {
+	const key = "dummy-key"
+	f.Add(401, `{"error":{"message":"bad dummy\u002dkey"}}`)
+	f.Add(0, `{"error":{"code":429,"details":[]}}`)
+	f.Add(502, strings.Repeat("\xff", 395)+key+"\n")
+	f.Fuzz(func(t *testing.T, status int, body string) {
+		e := Peer{Name: "peer", KeyFix: "fix", Secrets: []string{key}}.Classify(ParseFault(status, []byte(body)))
+		if strings.Contains(e.Cause, key) || strings.Contains(e.Cause, "\n") || !utf8.ValidString(e.Cause) ||
+			utf8.RuneCountInString(e.Cause) > 500 || e.Fix == "" || (e.RateLimited && !e.Transient) {
+			t.Errorf("got %+v", *e)
+		}
+	})
+}
