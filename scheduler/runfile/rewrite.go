@@ -53,7 +53,7 @@ func (f *File) rewrite(final bool) error {
 		err = disk.For(f.File()).SyncDir(filepath.Dir(f.File()))
 	}
 	if _, gone := os.Lstat(f.Journal()); err == nil && errors.Is(gone, fs.ErrNotExist) {
-		err = fmt.Errorf("its journal in .b3u was removed during the run")
+		err = errors.New("its journal in .b3u was removed during the run")
 	}
 	return err
 }
@@ -61,27 +61,27 @@ func (f *File) rewrite(final bool) error {
 func (f *File) replace(final bool) error {
 	current, err := openSource(f.Place)
 	if err != nil {
-		return nil //nolint:nilerr // an editor may be half way through saving it
+		return nil // an editor may be half way through saving it
 	}
 	defer current.Close()
 	if !f.adopt(current.data) {
 		return nil
 	}
-	for {
+	for onDisk := current.data; ; onDisk = f.source {
 		text := f.print()
 		if final && !roundTrips(text, f.printed) {
 			return errRoundTrip(f.Place)
 		}
-		if bytes.Equal(text, f.source) && current.stillAt(f.File()) {
+		if bytes.Equal(text, onDisk) {
 			break
 		}
 		if err := f.put(text, current); err != nil {
 			return err
 		}
-		f.source = text
-		// An editor that had the old file open has saved into it, out of sight.
+		// An editor that had the old file open may have saved into it, out of sight.
 		seen := current.data
-		if current.read(f.Place) != nil || bytes.Equal(current.data, seen) || !f.adopt(current.data) {
+		unseen := current.read(f.Place) == nil && !bytes.Equal(current.data, seen) && f.adopt(current.data)
+		if f.source = text; !unseen {
 			break
 		}
 		if current.info, err = os.Stat(f.File()); err != nil {
