@@ -20,14 +20,14 @@ func (l *loader) reportCycles(unmet []int) {
 		l.errorf(dagmodel.Pos{Line: 1, Col: 1}, "the graph has a cycle, which could not be traced: %v", err)
 		return
 	}
-	closing := map[[2]*dagmodel.Node][]*Node{} // each cycle by its last edge
+	closing := map[[2]int][]*Node{} // each cycle by its last edge
 	for _, component := range components {
 		if cycle := shortestCycle(component); cycle != nil {
-			closing[[2]*dagmodel.Node{cycle[len(cycle)-2].Source, cycle[0].Source}] = cycle
+			closing[[2]int{cycle[len(cycle)-2].Index, cycle[0].Index}] = cycle
 		}
 	}
 	for _, e := range l.File.Edges {
-		if ends := [2]*dagmodel.Node{e.From, e.To}; e.Kind == dagmodel.Precedes && closing[ends] != nil {
+		if ends := [2]int{e.From, e.To}; e.Kind == dagmodel.Precedes && closing[ends] != nil {
 			l.errorf(e.Pos, "cycle: %s: remove one of these edges, or make it an annotation (`edge a annotates b`)", spell(closing[ends]))
 			delete(closing, ends)
 		}

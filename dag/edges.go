@@ -17,10 +17,10 @@ func (l *loader) link() {
 	annotated := map[Annotation]bool{}
 	for i := range l.File.Edges {
 		if e := &l.File.Edges[i]; e.Kind == dagmodel.Precedes {
-			out[e.From.Index]++
-			in[e.To.Index]++
+			out[e.From]++
+			in[e.To]++
 			total++
-		} else if a := (Annotation{l.Nodes[e.From.Index], l.Nodes[e.To.Index], e.Kind}); !annotated[a] {
+		} else if a := (Annotation{l.Nodes[e.From], l.Nodes[e.To], e.Kind}); !annotated[a] {
 			annotated[a] = true
 			l.Annotations = append(l.Annotations, a)
 			l.checkEdgeKind(e)
@@ -33,8 +33,8 @@ func (l *loader) link() {
 	}
 	for i := range l.File.Edges {
 		if e := &l.File.Edges[i]; e.Kind == dagmodel.Precedes {
-			from := l.Nodes[e.From.Index]
-			from.Succs = append(from.Succs, l.Nodes[e.To.Index])
+			from := l.Nodes[e.From]
+			from.Succs = append(from.Succs, l.Nodes[e.To])
 		}
 	}
 	for _, n := range l.Nodes {
@@ -54,12 +54,13 @@ func (l *loader) link() {
 
 // checkEdgeKind catches annotations that were meant to order work.
 func (l *loader) checkEdgeKind(e *dagmodel.Edge) {
+	from, to := l.Nodes[e.From].ID, l.Nodes[e.To].ID
 	const warning = "edge kind %q is only an annotation and orders nothing: for order, write `%.60s -> %.60s`"
 	switch strings.ReplaceAll(strings.ReplaceAll(e.Kind, "-", ""), "_", "") {
 	case "after", "runsafter", "needs", "depends", "dependson", "requires", "follows", "succeeds", "waitsfor", "blockedby", "precededby":
-		l.warnf(e.Pos, warning, e.Kind, e.To.ID, e.From.ID)
+		l.warnf(e.Pos, warning, e.Kind, to, from)
 	case "before", "runsbefore", "then", "next", "blocks", "triggers":
-		l.warnf(e.Pos, warning, e.Kind, e.From.ID, e.To.ID)
+		l.warnf(e.Pos, warning, e.Kind, from, to)
 	default:
 		if misspellsPrecedes(e.Kind) {
 			l.errorf(e.Pos, "unknown edge kind %q: did you mean %q?", e.Kind, dagmodel.Precedes)

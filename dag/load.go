@@ -126,7 +126,7 @@ func (l *loader) readNodes() (sound []*Node) {
 		l.readKeys(n, kind)
 		l.readCommonKeys(n)
 		if status := string(StatusOf(n.Source.Evidence())); !slices.Contains(statuses, status) {
-			l.errorf(n.Source.EvidencePos(statusKey), "unknown @status %.60q: %s", status, hint(status, statuses))
+			l.errorf(l.File.EvidencePos(n.Source, statusKey), "unknown @status %.60q: %s", status, hint(status, statuses))
 		}
 		if kind != nil && len(l.errs) == before {
 			sound = append(sound, n)

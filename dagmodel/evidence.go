@@ -52,16 +52,23 @@ func (e Evidence) Equal(other Evidence) bool { return slices.Equal(e, other) }
 // reports false unless the name is made of ASCII letters, digits, `_`, `-`
 // and `.`.
 func EvidenceKey(name string) (string, bool) {
-	const output = "out."
-	switch {
-	case name == "" || nameLength(name) != len(name):
+	if name == "" || nameLength(name) != len(name) {
 		return "", false
-	case strings.HasPrefix(name, output):
-		return name, true
-	case len(name) > len(output) && name[len(output)-1] == '.' && strings.EqualFold(name[:len(output)], output):
-		return output + name[len(output):], true
 	}
-	return strings.ToLower(name), true
+	return foldEvidenceKey(name), true
+}
+
+func foldEvidenceKey(name string) string {
+	const output = "out."
+	for i := range len(name) {
+		if 'A' <= name[i] && name[i] <= 'Z' {
+			if lower := strings.ToLower(name); !strings.HasPrefix(lower, output) {
+				return lower
+			}
+			return output + name[len(output):]
+		}
+	}
+	return name
 }
 
 func quoteEvidenceKey(key string) string {
@@ -90,7 +97,7 @@ func readField(line string) (f Field, ok bool) {
 		f.Key, ok = unquote(name)
 	} else {
 		name = line[:nameLength(line)]
-		f.Key, ok = EvidenceKey(name)
+		f.Key, ok = foldEvidenceKey(name), name != ""
 	}
 	value, assigned := strings.CutPrefix(strings.TrimSpace(line[len(name):]), "=")
 	f.Value, _ = unquote(strings.TrimSpace(value))

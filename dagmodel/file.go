@@ -7,7 +7,10 @@
 // authored text.
 package dagmodel
 
-import "strings"
+import (
+	"strings"
+	"unicode/utf8"
+)
 
 // Limits above which Parse refuses a file.
 const (
@@ -30,12 +33,12 @@ type File struct {
 	Edges []Edge  // as written, with lists expanded and repeats kept
 
 	src  string
-	byID map[string]*Node
+	byID map[string]int
 }
 
 // Edge joins two declared nodes.
 type Edge struct {
-	From, To *Node
+	From, To int    // indexes in File.Nodes
 	Kind     string // lower case
 	Pos      Pos
 }
@@ -48,7 +51,6 @@ type Node struct {
 	Keys     []Key
 
 	parsed      Evidence
-	parsedPos   []Pos
 	parsedSpans []span // where the parsed evidence lies in the source
 	anchor      anchor
 
@@ -69,7 +71,12 @@ type anchor struct {
 }
 
 // Node returns the node with that id, or nil.
-func (f *File) Node(id string) *Node { return f.byID[id] }
+func (f *File) Node(id string) *Node {
+	if i, declared := f.byID[id]; declared {
+		return f.Nodes[i]
+	}
+	return nil
+}
 
 // Bytes prints the file with each node's current evidence.
 func (f *File) Bytes() []byte {
@@ -134,11 +141,21 @@ func (n *Node) Evidence() Evidence {
 	return n.parsed
 }
 
-// EvidencePos returns where the source has that evidence key, or else the
-// node's own position.
-func (n *Node) EvidencePos(key string) Pos {
-	if i := n.parsed.index(key); i >= 0 {
-		return n.parsedPos[i]
+// EvidencePos returns where the source has a node's evidence key, or else the
+// node's own position. It reads the source up to there, so keep it for errors.
+func (f *File) EvidencePos(n *Node, key string) Pos {
+	before := n.parsed.index(key)
+	for _, s := range n.parsedSpans {
+		line := newLines(f.src[s.start:s.end])
+		for line.next() {
+			if line.text == "" { // the line end that unterminated evidence owns
+				continue
+			}
+			if before == 0 {
+				return Pos{strings.Count(f.src[:s.start], "\n") + line.number, utf8.RuneCountInString(indentation(line.text)) + 1}
+			}
+			before--
+		}
 	}
 	return n.Pos
 }

@@ -45,7 +45,6 @@ type parser struct {
 	nodes                  slab[Node]
 	keys                   slab[Key]
 	fields                 slab[Field]
-	fieldPos               slab[Pos]
 	spans                  slab[span]
 	keyNames, evidenceKeys nameSet
 }
@@ -82,6 +81,7 @@ func (p *parser) parse(src []byte) {
 		p.stopf(pos, "%s", cause)
 		return
 	}
+	p.edgeLines = make([]edgeLine, 0, min(strings.Count(p.file.src, ">"), MaxNodes))
 	for p.line = newLines(p.file.src); !p.stopped && p.line.next(); {
 		p.statement()
 	}

@@ -62,7 +62,7 @@ func (p *parser) resolveEdges() {
 	}
 	edges := make([]Edge, 0, p.edgeCount)
 	reported := map[string]bool{}
-	var before, group []*Node
+	var before, group []int
 	for _, line := range p.edgeLines {
 		before = before[:0]
 		offset := 0
@@ -70,8 +70,8 @@ func (p *parser) resolveEdges() {
 			group = group[:0]
 			for name := range strings.SplitSeq(names, ",") {
 				id := strings.TrimSpace(name)
-				if n := p.file.byID[id]; n != nil {
-					group = append(group, n)
+				if i, declared := p.file.byID[id]; declared {
+					group = append(group, i)
 				} else if !reported[id] {
 					reported[id] = true
 					p.errorf(line.posAt(offset+len(indentation(name))), "%s", p.missingNode(id))

@@ -39,8 +39,7 @@ func (p *parser) openNode(rest string) {
 // closeNode ends the open node or, the first time, the graph's own keys.
 func (p *parser) closeNode() {
 	if n := p.node; n != nil {
-		n.Keys, n.parsed = p.keys.take(), p.fields.take()
-		n.parsedPos, n.parsedSpans = p.fieldPos.take(), p.spans.take()
+		n.Keys, n.parsed, n.parsedSpans = p.keys.take(), p.fields.take(), p.spans.take()
 	} else if !p.inBody {
 		p.file.Keys = p.keys.take()
 	}
@@ -52,14 +51,21 @@ func (p *parser) closeNode() {
 // indexNodes numbers the nodes and drops repeated ones.
 func (p *parser) indexNodes() {
 	f := p.file
-	f.byID = make(map[string]*Node, len(f.Nodes))
+	// Ids that lie side by side, not all over the source, are much faster to look up.
+	var packed strings.Builder
+	for _, n := range f.Nodes {
+		packed.WriteString(n.ID)
+	}
+	ids := packed.String()
+	f.byID = make(map[string]int, len(f.Nodes))
 	kept := f.Nodes[:0]
 	for _, n := range f.Nodes {
-		if first := f.byID[n.ID]; first != nil {
-			p.errorf(n.Pos, "node %.60q is already declared on line %d: rename one of them", n.ID, first.Pos.Line)
+		n.ID, ids = ids[:len(n.ID)], ids[len(n.ID):]
+		if first, repeated := f.byID[n.ID]; repeated {
+			p.errorf(n.Pos, "node %.60q is already declared on line %d: rename one of them", n.ID, kept[first].Pos.Line)
 			continue
 		}
-		n.Index, f.byID[n.ID] = len(kept), n
+		n.Index, f.byID[n.ID] = len(kept), len(kept)
 		kept = append(kept, n)
 	}
 	f.Nodes = kept
@@ -137,16 +143,14 @@ func (p *parser) evidence(line string) {
 	switch {
 	case p.node == nil:
 		p.errorf(p.pos, "evidence outside a node: move this @ line under its node, before any edge, or delete it")
-		return
 	case !ok:
 		p.errorf(p.pos, "cannot read evidence %.60q: write `@key = value`, or delete the line", "@"+line)
 	case !p.evidenceKeys.add(field.Key):
 		p.errorf(p.pos, "evidence %.60q is repeated: keep one, or delete the node's @ lines to run it again", "@"+field.Key)
 	default:
 		p.fields.add(field)
-		p.fieldPos.add(p.pos)
+		p.claimLine()
 	}
-	p.claimLine()
 }
 
 // claimLine adds the current line to the open node's evidence spans.

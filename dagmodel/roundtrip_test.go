@@ -35,7 +35,7 @@ func meaning(f *File) string {
 		b.WriteString("]")
 	}
 	for _, e := range f.Edges {
-		fmt.Fprintf(&b, " %s-%s-%s", e.From.ID, e.Kind, e.To.ID)
+		fmt.Fprintf(&b, " %s-%s-%s", f.Nodes[e.From].ID, e.Kind, f.Nodes[e.To].ID)
 	}
 	return strings.TrimSpace(b.String())
 }

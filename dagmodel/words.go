@@ -45,12 +45,12 @@ func splitWords(s string, command bool) ([]string, error) {
 func cutShellWord(s string, command bool) (word, rest string, err error) {
 	var quoted []byte // the word up to s[0]; nil while it is a plain substring
 	for i := 0; ; {
+		i += nameLength(s[i:])
 		if i == len(s) || strings.IndexByte(listSpace, s[i]) >= 0 {
 			return string(quoted) + s[:i], s[i:], nil
 		}
 		r, size := utf8.DecodeRuneInString(s[i:])
 		switch {
-		case isWordByte(s[i]):
 		case r == '\'' || r == '"' || r == '\\' || strings.HasPrefix(s[i:], "$'"):
 			if quoted, s, err = appendQuoted(append(quoted, s[:i]...), s[i:]); err != nil {
 				return "", "", err
@@ -61,7 +61,7 @@ func cutShellWord(s string, command bool) (word, rest string, err error) {
 			return "", "", fmt.Errorf("%.4q is a shell operator, and no shell runs here: use `script`, or quote it", operator)
 		case strings.ContainsRune(curlyQuotes, r):
 			return "", "", fmt.Errorf("the curly quote %c quotes nothing: type a straight ' or \", or put the word inside them", r)
-		case unicode.IsSpace(r) || unicode.Is(unicode.Cf, r):
+		case unicode.IsSpace(r) || r >= utf8.RuneSelf && unicode.Is(unicode.Cf, r):
 			return "", "", fmt.Errorf("a non-breaking space or invisible character (%U): type a plain space, or quote the word", r)
 		}
 		i += size
