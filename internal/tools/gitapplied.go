@@ -1,0 +1,102 @@
+package tools
+
+import (
+	"bytes"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/b3ubot/b3u/evidence"
+)
+
+// AppliedFile is a file that a run wrote. Each hash is an evidence.Sum, or ""
+// where the file was absent.
+type AppliedFile struct {
+	Path    string
+	Base    string   // before the run's first write
+	Hash    string   // after its last
+	Earlier []string // after each write before the last; an earlier commit of the run may hold one
+}
+
+// vetApplied refuses to commit, unasked, work that is not the run's. files are
+// those that the commit would change.
+func (r repo) vetApplied(ctx context.Context, applied []AppliedFile, files []string, changes []change) error {
+	const fix = "to commit the files as they stand, name them as `args`"
+	committing, staged := newPathSet(files), pathSet{}
+	for _, c := range changes {
+		staged[c.path] = staged[c.path] || c.staged
+	}
+	var edited, dirty []string
+	for _, file := range applied {
+		_, now, err := r.identify(file.Path)
+		if err != nil && !isMissing(err) {
+			return err
+		}
+		// What equals HEAD is committed already, perhaps as a hook reformatted
+		// it, unless the run's write was simply undone.
+		if now != file.Hash && (committing[file.Path] || now == file.Base) {
+			edited = append(edited, file.Path)
+			continue
+		}
+		if !committing[file.Path] {
+			continue
+		}
+		ours := append([]string{file.Base, file.Hash}, file.Earlier...)
+		clean, err := r.holdsOneOf(ctx, "HEAD", file.Path, ours)
+		if clean && staged[file.Path] {
+			clean, err = r.holdsOneOf(ctx, ":0", file.Path, ours)
+		}
+		if err != nil {
+			return err
+		}
+		if !clean {
+			dirty = append(dirty, file.Path)
+		}
+	}
+	switch {
+	case len(dirty) > 0:
+		return refuse(fix, "%s had uncommitted changes before this run wrote there, and the commit would include them", strings.Join(dirty, ", "))
+	case len(edited) > 0:
+		return refuse(fix, "%s changed since this run wrote there", strings.Join(edited, ", "))
+	}
+	return nil
+}
+
+// holdsEarlierWrite reports whether commit has, within paths, a write of the
+// run that is not its last.
+func (r repo) holdsEarlierWrite(ctx context.Context, commit string, applied []AppliedFile, paths []string) (bool, error) {
+	wanted := newPathSet(paths)
+	for _, file := range applied {
+		earlier := slices.DeleteFunc(slices.Clone(file.Earlier), func(hash string) bool { return hash == file.Hash })
+		if len(earlier) == 0 || !wanted.covers(file.Path) {
+			continue
+		}
+		if holds, err := r.holdsOneOf(ctx, commit, file.Path, earlier); holds || err != nil {
+			return holds, err
+		}
+	}
+	return false, nil
+}
+
+// holdsOneOf reports whether a working file with one of these hashes would be
+// unchanged, to git, from name as rev has it.
+func (r repo) holdsOneOf(ctx context.Context, rev, name string, hashes []string) (bool, error) {
+	blob, err := r.objectID(ctx, rev+":"+name)
+	if err != nil || blob == "" {
+		return err == nil && slices.Contains(hashes, ""), err
+	}
+	checkedOut, err := r.output(ctx, "cat-file", "--filters", "--path="+name, blob)
+	if err != nil || slices.Contains(hashes, evidence.Sum(checkedOut)) {
+		return err == nil, err
+	}
+	// Where git converts line ends, it takes a file with the other kind as unchanged too.
+	lf := bytes.ReplaceAll(checkedOut, []byte("\r\n"), []byte("\n"))
+	for _, variant := range [][]byte{lf, bytes.ReplaceAll(lf, []byte("\n"), []byte("\r\n"))} {
+		if slices.Contains(hashes, evidence.Sum(variant)) {
+			r.stdin = variant
+			stored, err := r.line(ctx, "hash-object", "--stdin", "--path="+name)
+			return err == nil && stored == blob, err
+		}
+	}
+	return false, nil
+}

@@ -1,0 +1,98 @@
+package tools
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+)
+
+// TreeDigest returns a digest of the workspace's content: each file's path,
+// bytes and executable bit, and each link's target. Under git it covers tracked
+// and unignored files, and does not change when they are staged or committed;
+// otherwise it covers all but .b3u. The files and folders in without are left out.
+func (s *Surface) TreeDigest(ctx context.Context, without []string) (string, error) {
+	return recorded(s, Record{Tool: "tree_digest", Args: without}, func() (string, error) {
+		sum := sha256.New()
+		fmt.Fprintln(sum, "b3u tree 1")
+		if err := s.digestFolder(ctx, sum, ".", newPathSet(without)); err != nil {
+			return "", err
+		}
+		return fmt.Sprintf("sha256:%x", sum.Sum(nil)), nil
+	})
+}
+
+func (s *Surface) digestFolder(ctx context.Context, sum io.Writer, dir string, without pathSet) error {
+	names, err := s.contents(ctx, dir)
+	if err != nil {
+		return err
+	}
+	slices.Sort(names)
+	// A tracked file that became a folder is listed beside the files in it.
+	for _, name := range slices.Compact(names) {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if name = path.Join(dir, name); isReserved(name) || without.covers(name) {
+			continue
+		}
+		switch mode, content, err := s.identify(name); {
+		case isMissing(err):
+		case err != nil:
+			return err
+		case mode.IsDir() && (!hasGit(s.abs(dir)) || hasGit(s.abs(name))):
+			if err := s.digestFolder(ctx, sum, name, without); err != nil {
+				return err
+			}
+		case content != "":
+			fmt.Fprintf(sum, "%q %o %q\n", name, mode&(fs.ModeSymlink|0o100), content)
+		}
+	}
+	return nil
+}
+
+// contents lists a folder's entries or, if it is a repository, all its files.
+func (s *Surface) contents(ctx context.Context, dir string) ([]string, error) {
+	if hasGit(s.abs(dir)) {
+		r, err := repo{Surface: s, dir: s.abs(dir)}.open(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return r.names(ctx, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+	}
+	folder, err := os.Open(s.abs(dir))
+	if err != nil {
+		return nil, err
+	}
+	defer folder.Close()
+	return folder.Readdirnames(0)
+}
+
+// identify gives an entry's mode and content: the evidence.Sum of a file of any
+// size, the target of a link, and "" for anything else.
+func (s *Surface) identify(name string) (mode fs.FileMode, content string, err error) {
+	info, err := os.Lstat(s.abs(name))
+	if err != nil {
+		return 0, "", err
+	}
+	if mode = info.Mode(); mode&fs.ModeSymlink != 0 {
+		content, err = os.Readlink(s.abs(name))
+		return mode, content, err
+	} else if !mode.IsRegular() {
+		return mode, "", nil
+	}
+	file, err := os.OpenInRoot(s.ws.Root(), name)
+	if err != nil {
+		return mode, "", err
+	}
+	defer file.Close()
+	sum := sha256.New()
+	if _, err := io.Copy(sum, file); err != nil {
+		return mode, "", err
+	}
+	return mode, fmt.Sprintf("sha256:%x", sum.Sum(nil)), nil
+}
