@@ -105,7 +105,7 @@ func (s *Surface) run(ctx context.Context, c *Command, confine bool) (Ran, error
 		child.Argv, child.Stdin = bashCommand(c.Script)
 	}
 	if c.In != nil {
-		child.Unset = gitLocationVariables() // they would lead back to the real repository
+		child.Unset = scratch.GitVariables()
 	}
 	if confine {
 		child.Sandbox = s.sandbox(c.In)

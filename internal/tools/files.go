@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -49,7 +50,7 @@ func (s *Surface) entryPath(name string) (string, error) {
 	if base == "" || base == "." || base == ".." || name == s.ws.Root() {
 		dir, base = name, ""
 	}
-	dir, err := s.ws.Resolve(path.Clean(dir))
+	dir, err := s.ws.ResolveForWrite(cmp.Or(dir, "."))
 	if err != nil {
 		return "", confinement(err)
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/b3ubot/b3u/internal/proc"
+	"github.com/b3ubot/b3u/internal/workspace/scratch"
 )
 
 // NoCommit is what Head returns on a branch that has no commit yet.
@@ -18,28 +19,17 @@ const NoCommit = "none"
 // gitLocationVariables lists the variables that would lead git to another
 // repository, or change which files and commits a name stands for.
 func gitLocationVariables() []string {
-	return []string{
-		"GIT_DIR", "GIT_WORK_TREE", "GIT_IMPLICIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE",
-		"GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_QUARANTINE_PATH", "GIT_NAMESPACE",
-		"GIT_CEILING_DIRECTORIES", "GIT_DISCOVERY_ACROSS_FILESYSTEM", "GIT_PREFIX", "GIT_INTERNAL_SUPER_PREFIX",
-		"GIT_CONFIG", "GIT_GRAFT_FILE", "GIT_SHALLOW_FILE", "GIT_REPLACE_REF_BASE", "GIT_NO_REPLACE_OBJECTS",
+	return append(scratch.GitVariables(),
+		"GIT_IMPLICIT_WORK_TREE", "GIT_QUARANTINE_PATH", "GIT_CEILING_DIRECTORIES", "GIT_DISCOVERY_ACROSS_FILESYSTEM",
+		"GIT_INTERNAL_SUPER_PREFIX", "GIT_GRAFT_FILE", "GIT_REPLACE_REF_BASE", "GIT_NO_REPLACE_OBJECTS",
 		"GIT_LITERAL_PATHSPECS", "GIT_GLOB_PATHSPECS", "GIT_NOGLOB_PATHSPECS", "GIT_ICASE_PATHSPECS",
-	}
+	)
 }
 
 func gitEnvironment() []string {
-	env := []string{
+	return []string{
 		"GIT_TERMINAL_PROMPT=0", "GCM_INTERACTIVE=never", "SSH_ASKPASS=false", "SSH_ASKPASS_REQUIRE=force",
 		"GIT_EDITOR=:", "GIT_PAGER=cat", "GIT_OPTIONAL_LOCKS=0",
-	}
-	// These hold names of settings but look like secrets, and git stops if they are scrubbed.
-	for i := 0; ; i++ {
-		name := fmt.Sprint("GIT_CONFIG_KEY_", i)
-		value, set := os.LookupEnv(name)
-		if !set {
-			return env
-		}
-		env = append(env, name+"="+value)
 	}
 }
 

@@ -56,7 +56,7 @@ SKIPPED README.md (7 bytes; over the limit of max_files)
 func TestProbeDefaults(t *testing.T) {
 	f := newFixture(t, "touch f{100..399}; printf %020001d 0 > f100")
 	p := f.probed(ProbeRequest{Files: []string{"f*"}})
-	equal(t, len(p.Seen()), 8)
+	equal(t, strings.Count(p.Record(), "READ "), 8)
 	holds(t, p.Record(), "first 200 of 300 entries", "first 20000 of 20001 characters", "SKIPPED 242 more paths")
 	holds(t, p.Text(), "SKIPPED 242 more paths")
 }

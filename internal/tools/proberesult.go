@@ -153,11 +153,12 @@ func (p *Probe) Text() string {
 	return b.String()
 }
 
-// Seen lists the files that a model is shown, for the rules of its proposal.
+// Seen lists the files that a model is shown or told are missing, for the rules
+// of its proposal.
 func (p *Probe) Seen() []proposal.Seen {
 	var seen []proposal.Seen
 	for _, file := range p.Files {
-		if file.State == Read {
+		if file.State != Skipped {
 			seen = append(seen, proposal.Seen{Path: file.Path, Hash: file.Hash, Whole: file.Whole()})
 		}
 	}
