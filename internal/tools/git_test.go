@@ -115,6 +115,24 @@ func TestDiffs(t *testing.T) {
 	}
 }
 
+func TestDiffsLeaveOutSecretFiles(t *testing.T) {
+	t.Parallel()
+	f := newRepo(t, "")
+	equal(t, string(f.ok(call("git_diff")).Log), "")
+	f.sh(`mkdir 'é d'; echo LEAK | tee .env 'é d/id_rsa'; echo B > b.txt
+		printf -- '-----BEGIN %s KEY-----\nLEAK%060d\n' PRIVATE 0 > c.txt; git add .`)
+	staged := string(f.ok(call("git_diff")).Log)
+	uncommitted, err := f.Diff(t.Context(), nil)
+	must(t, err)
+	f.sh("git commit -qm secrets")
+	committed, err := f.CommitDiff(t.Context(), "HEAD")
+	must(t, err)
+	for _, diff := range []string{staged, uncommitted, committed} {
+		lacks(t, diff, "LEAK")
+		holds(t, diff, "b/.env\nThe changes to this secret file are not shown.\n", f.sh("git show --format= b.txt")+"\n")
+	}
+}
+
 func TestTreeDigest(t *testing.T) {
 	t.Parallel()
 	type step struct {

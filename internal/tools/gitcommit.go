@@ -117,7 +117,8 @@ func (r repo) commitFiles(ctx context.Context, message, parent string, files []s
 		err = r.resetIndex(ctx, slices.Concat(files, behind))
 	}
 	if err != nil {
-		return ran, fmt.Errorf("commit %s was made, but the index does not show it yet: %w", head, err)
+		// Not wrapped: Do would report a gitFailure as the commit's own.
+		return ran, fmt.Errorf("commit %s was made, but the index does not show it yet: %s", head, err.Error())
 	}
 	notice := r.said(note)
 	ran.Log, ran.Bytes = append(notice.Log, ran.Log...), notice.Bytes+ran.Bytes

@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 )
 
@@ -15,11 +16,31 @@ func (r repo) showDiff(ctx context.Context, paths []string) (Ran, error) {
 	if err != nil {
 		return Ran{}, err
 	}
-	return r.show(ctx, withPaths(paths, "diff-index", "--patch", base)...)
+	diff, err := r.output(ctx, withPaths(paths, "diff-index", "--patch", base)...)
+	return r.said(r.withoutSecrets(diff)), err
 }
 
-// CommitDiff returns what a commit changed, against its first parent, with
-// secret values masked.
+// withoutSecrets masks secret values and replaces each secret file's changes by
+// a note, since a diff is stored and may be sent to a provider.
+func (s *Surface) withoutSecrets(diff []byte) string {
+	const opener = "\ndiff --git " // no line of content starts like this
+	secrets := s.secretNames()
+	sections := strings.Split("\n"+strings.TrimSuffix(string(diff), "\n"), opener)
+	for i, section := range sections[1:] {
+		header, _, _ := strings.Cut(section, "\n")
+		name := header[:len(header)/2] // "a/name b/name", as renames are not detected
+		if unquoted, err := strconv.Unquote(name); err == nil {
+			name = unquoted
+		}
+		if secrets.match(strings.TrimPrefix(name, "a/")) || holdsPrivateKey([]byte(section)) {
+			sections[i+1] = header + "\nThe changes to this secret file are not shown."
+		}
+	}
+	return s.mask(strings.TrimLeft(strings.Join(sections, opener)+"\n", "\n"))
+}
+
+// CommitDiff returns what a commit changed, against its first parent, without
+// secret files and values.
 func (s *Surface) CommitDiff(ctx context.Context, rev string) (string, error) {
 	return recorded(s, Record{Tool: "git_show", Args: []string{rev}}, func() (string, error) {
 		r, err := s.openRepo(ctx, "")
@@ -40,12 +61,12 @@ func (s *Surface) CommitDiff(ctx context.Context, rev string) (string, error) {
 			return "", err
 		}
 		diff, err := r.output(ctx, "diff-tree", "--patch", parent, commit, "--")
-		return string(s.sup.Mask(diff)), err
+		return s.withoutSecrets(diff), err
 	})
 }
 
-// Diff returns how paths differ from HEAD, with secret values masked. New files
-// are included unless git ignores them. No paths means the whole workspace.
+// Diff returns how paths differ from HEAD, without secret files and values. New
+// files are included unless git ignores them. No paths means the whole workspace.
 func (s *Surface) Diff(ctx context.Context, paths []string) (string, error) {
 	return recorded(s, Record{Tool: "git_diff", Args: paths}, func() (string, error) {
 		if len(paths) == 0 {
@@ -60,7 +81,7 @@ func (s *Surface) Diff(ctx context.Context, paths []string) (string, error) {
 			return "", err
 		}
 		diff, err := r.diffWithNewFiles(ctx, paths)
-		return string(s.sup.Mask(diff)), err
+		return s.withoutSecrets(diff), err
 	})
 }
 
