@@ -121,8 +121,8 @@ func glob(s string) (string, error) {
 
 func port(s string) (string, error) {
 	n, err := strconv.ParseUint(s, 10, 16)
-	if err != nil || n == 0 {
-		return "", fmt.Errorf("must hold port numbers from 1 to 65535, not %q", s)
+	if err != nil {
+		return "", fmt.Errorf("must hold port numbers up to 65535 (0 for any that the system picks), not %q", s)
 	}
 	return strconv.FormatUint(n, 10), nil
 }

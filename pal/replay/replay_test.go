@@ -1,0 +1,71 @@
+package replay_test
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/b3ubot/b3u/evidence"
+	"github.com/b3ubot/b3u/pal"
+	"github.com/b3ubot/b3u/pal/mock"
+	"github.com/b3ubot/b3u/pal/paltest"
+	"github.com/b3ubot/b3u/pal/replay"
+)
+
+func trailPath(t *testing.T) string { return filepath.Join(t.TempDir(), "egress.jsonl") }
+
+// record puts one real call on the trail.
+func record(t *testing.T, path string, req pal.Request, reply mock.Reply) {
+	trail := evidence.OpenTrail(path)
+	defer trail.Close()
+	client := pal.NewClient("first", mock.New(mock.Fixtures{"": {reply}}), trail, pal.ClientOptions{MaxOutputTokens: 99})
+	if _, err := client.Call(t.Context(), req, pal.CallOptions{}); (err != nil) != (reply.Error != "") {
+		t.Fatal(err)
+	}
+}
+
+func TestContract(t *testing.T) {
+	recorded := func(t *testing.T, req pal.Request, reply mock.Reply) pal.Provider {
+		path := trailPath(t)
+		record(t, path, req, reply)
+		return replay.New(path)
+	}
+	paltest.Run(t, paltest.Subject{
+		Replying: func(t *testing.T, req pal.Request, text string) pal.Provider {
+			return recorded(t, req, mock.Reply{Text: text})
+		},
+		Failing: func(t *testing.T, req pal.Request) pal.Provider { return recorded(t, req, mock.Reply{Error: "no"}) },
+		Truncating: func(t *testing.T, req pal.Request) pal.Provider {
+			return recorded(t, req, mock.Reply{Text: "ha", Truncated: true})
+		},
+	})
+}
+
+func TestTheLatestReplyIsGivenExactlyAndForFree(t *testing.T) {
+	path := trailPath(t)
+	p := replay.New(path)
+	req := pal.Request{Context: []pal.Entry{{Role: pal.User, Text: "Add a farewell\nto hello.py"}}}
+	if _, err := pal.Collect(t.Context(), p, req); err == nil || !strings.Contains(err.Error(), `"Add a farewell" (`+req.Digest()) {
+		t.Errorf("with no trail: %v", err)
+	}
+	for _, text := range []string{"early", "caf\xe9\r\n"} {
+		record(t, path, req, mock.Reply{Text: text, Usage: pal.Usage{TokensIn: 9, Known: true}})
+		record(t, path, req, mock.Reply{Error: "a later failure"})
+		if reply, err := pal.Collect(t.Context(), p, req); err != nil || reply.Text != text || reply.Usage != (pal.Usage{Known: true}) {
+			t.Errorf("got %+v, %v; want %q", reply, err, text)
+		}
+	}
+
+	trail, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(path, bytes.Replace(trail, []byte("early"), []byte("EARLY"), 1), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if reply, err := pal.Collect(t.Context(), replay.New(path), req); err != nil || reply.Text != "caf\xe9\r\n" {
+		t.Errorf("past a damaged line: got %q, %v", reply.Text, err)
+	}
+}
