@@ -42,6 +42,7 @@ func TestSavedVariantsReadAndEditAlike(t *testing.T) {
 		"latin-1": strings.NewReplacer("é", "\xe9"),
 		"nbsp":    strings.NewReplacer("| B", "|\u00a0B", "| Status", "|\u00a0Status"),
 		"case":    strings.NewReplacer("UoW", "UOW", "Status", "**status**"),
+		"colours": strings.NewReplacer("| B", "\x1b[1m| B"),
 		"gaps":    strings.NewReplacer("\n", "\n\n"),
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -58,7 +58,8 @@ func (s *Step) Tick(accept func(Criterion) bool) (*Step, error) {
 	for _, c := range s.Acceptance {
 		if !c.Done && (accept == nil || accept(c)) {
 			l := &src.lines[c.Line-1]
-			l.raw = l.raw[:strings.IndexByte(l.raw, '[')] + "[x" + l.raw[strings.IndexByte(l.raw, ']'):]
+			before, after, _ := strings.Cut(l.raw, "]")
+			l.raw = before[:strings.LastIndexByte(before, '[')] + "[x]" + after
 		}
 	}
 	return s.edited(src)

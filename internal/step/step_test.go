@@ -83,6 +83,7 @@ func saved() map[string]string {
 		"bom":          "\ufeff" + sample,
 		"latin-1":      altered("é", "\xe9", "[ ]", "[\xa0]"),
 		"nbsp":         altered(" ", "\u00a0"),
+		"colours":      altered("Origin:", "\x1b[1mOrigin:\x1b[0m", "- [", "\x1b[32m- ["),
 		"trailing":     altered("\n", " \t\n"),
 		"unterminated": strings.TrimSuffix(sample, "\n"),
 	}

@@ -4,7 +4,9 @@ package typed
 
 import (
 	"iter"
+	"regexp"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/b3ubot/b3u/internal/text"
@@ -32,14 +34,20 @@ func Lines(src string) iter.Seq2[string, string] {
 	}
 }
 
+var colourCode = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\x1b\[[0-9;]*m`) })
+
 // Plain returns a line as UTF-8, with ordinary spaces in place of the other
-// kinds, without zero-width ones, and with no white space at its end.
+// kinds. Zero-width spaces, colour codes pasted from a terminal and white space
+// at the end are dropped.
 func Plain(raw string) string {
 	// The padding keeps the start of a line from passing for a file's UTF-16 mark.
 	const padding = "    "
 	decoded, err := text.Decode([]byte(padding + raw))
 	if err != nil {
 		decoded = padding + strings.ToValidUTF8(raw, "\ufffd")
+	}
+	if strings.Contains(decoded, "\x1b") {
+		decoded = colourCode().ReplaceAllString(decoded, "")
 	}
 	return strings.TrimRightFunc(strings.Map(func(r rune) rune {
 		switch {
