@@ -99,13 +99,19 @@ func (p *Provider) params(req pal.Request) (sdk.ChatCompletionRequest, error) {
 	for _, turn := range turns {
 		params.Messages = append(params.Messages, sdk.ChatCompletionMessage{Role: string(turn.Role), Content: turn.Text})
 	}
-	// Ollama ignores max_completion_tokens, and OpenAI's reasoning models
-	// refuse max_tokens, wherever they are served from.
-	params.MaxTokens = int(min(req.Budget.MaxOutputTokens, math.MaxInt32))
+	p.capOutput(&params, int(min(req.Budget.MaxOutputTokens, math.MaxInt32)))
+	return params, err
+}
+
+// capOutput picks the field for the limit. Ollama ignores max_completion_tokens,
+// and OpenAI's reasoning models refuse max_tokens, wherever they are served from.
+//
+//nolint:staticcheck // max_tokens is deprecated at OpenAI only
+func (p *Provider) capOutput(params *sdk.ChatCompletionRequest, limit int) {
+	params.MaxTokens = limit
 	host := p.endpoint.URL.Hostname()
 	if strings.HasSuffix(host, ".openai.com") || strings.HasSuffix(host, ".openai.azure.com") ||
-		sdk.NewReasoningValidator().Validate(params) != nil {
-		params.MaxTokens, params.MaxCompletionTokens = 0, params.MaxTokens
+		sdk.NewReasoningValidator().Validate(*params) != nil {
+		params.MaxTokens, params.MaxCompletionTokens = 0, limit
 	}
-	return params, err
 }

@@ -1,7 +1,9 @@
 package openai
 
 import (
+	"bufio"
 	"encoding/json"
+	"io"
 	"reflect"
 	"strings"
 	"testing"
@@ -36,6 +38,7 @@ func TestRequest(t *testing.T) {
 	}
 }
 
+//nolint:staticcheck // max_tokens is deprecated at OpenAI only
 func TestOutputCapGoesInTheFieldThatTheServerReads(t *testing.T) {
 	for _, c := range []struct {
 		baseURL, model string
@@ -132,4 +135,17 @@ func TestSilentlyCutPrompt(t *testing.T) {
 			}
 		})
 	}
+}
+
+func FuzzDataLines(f *testing.F) {
+	f.Add(": ping\r\n" + hello + `data:{"error":null}` + marker)
+	f.Fuzz(func(t *testing.T, stream string) {
+		filtered, _ := io.ReadAll(&dataLines{lines: bufio.NewScanner(strings.NewReader(stream))})
+		for line := range strings.Lines(string(filtered)) {
+			data, ok := strings.CutPrefix(line, "data: ")
+			if !ok || !strings.HasSuffix(data, "\n") || strings.TrimSpace(data) == "" || strings.HasPrefix(data, `{"error":`) {
+				t.Errorf("the library would skip %q", line)
+			}
+		}
+	})
 }
