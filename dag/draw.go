@@ -131,7 +131,8 @@ func mermaidText(s string) string {
 }
 
 // mermaidTitle returns a YAML string in which Mermaid finds no directive or tag.
+// It reads tags in a title however `<` is escaped, so that becomes its wide twin.
 func mermaidTitle(title string) string {
 	quoted := strconv.Quote(text.VisibleLine(strings.TrimSpace(title)))
-	return strings.NewReplacer("%", `\x25`, "<", `\x3c`, "`", `\x60`).Replace(quoted)
+	return strings.NewReplacer("%", `\x25`, "<", "＜", "`", `\x60`).Replace(quoted)
 }

@@ -32,7 +32,7 @@ func TestDrawingsKeepTextAsText(t *testing.T) {
 }
 `: g.DOT,
 		`---
-title: "say \"hi\" \\ \x25\x25{init: \x3cb>}\x25\x25\\n\\x1b"
+title: "say \"hi\" \\ \x25\x25{init: ＜b>}\x25\x25\\n\\x1b"
 ---
 flowchart LR
   n0["end<br>task<br>a #34;b#34; #92;N #38;amp#59; #60;i#62;#42;c#42;#60;#47;i#62; #35;1#59; é<br>done"]

@@ -72,7 +72,7 @@ func misspellsPrecedes(kind string) bool {
 	switch kind {
 	case "precludes": // close, but a word of its own
 		return false
-	case "proceeds", "proceed", "preceding", "preceeding":
+	case "proceeds", "proceed", "preceding":
 		return true
 	}
 	const slips = 2

@@ -124,7 +124,7 @@ func TestEachFaultGetsOneError(t *testing.T) {
 		top + "when = a.status == faild":                  `did you mean "failed"?`,
 		top + "when = b.exit == 0":                        "its own evidence",
 		top + "when = a.exit == 0\nedge a notes b":        "4:1: when: \"a\" is not an ancestor of \"b\", so its evidence may not exist yet: add the edge `a -> b`",
-		top + "edge a preceeds b":                         `4:1: unknown edge kind "preceeds": did you mean "precedes"?`,
+		top + "edge a precdes b":                          `4:1: unknown edge kind "precdes": did you mean "precedes"?`,
 		top + "edge a proceeds b":                         `did you mean "precedes"?`,
 		top + "a -> b -> b":                               "4:1: cycle: b -> b:",
 		top + "node c review\nb -> c -> a\na -> b":        "5:1: cycle: a -> b -> c -> a:",
