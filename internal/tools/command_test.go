@@ -176,7 +176,7 @@ func TestSandboxConfines(t *testing.T) {
 
 	copied, err := scratch.New(t.Context(), f.ws.Root())
 	must(t, err)
-	defer copied.Remove()
+	t.Cleanup(func() { must(t, copied.Remove()) })
 	c.In, c.Script = copied, `echo b > a.txt; echo a=2 > "$B3U_OUTPUT"; ! echo b > "$WS/a.txt"`
 	ran = f.runs(c)
 	equal(t, fmt.Sprint(ran.Exit, ran.Outputs), "0 [{a 2}]")

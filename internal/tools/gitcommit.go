@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -27,6 +28,9 @@ func (r repo) commit(ctx context.Context, c *Call, paths []string) (Ran, error) 
 	}
 	if len(paths) == 0 {
 		return Ran{}, refuse("name the paths as `args`, or put an apply before it", "git_commit has no paths, as this run has applied nothing")
+	}
+	if err := r.refuseMidOperation(); err != nil {
+		return Ran{}, err
 	}
 	if err := r.awaitIndex(ctx); err != nil {
 		return Ran{}, err
@@ -54,14 +58,10 @@ func (r repo) commit(ctx context.Context, c *Call, paths []string) (Ran, error) 
 	if err != nil {
 		return Ran{}, err
 	}
-	if err := private.stage(ctx, changes); err != nil {
-		return Ran{}, err
-	}
-	files, err := private.stagedSince(ctx, "HEAD")
+	files, err := private.stageOnly(ctx, changes, paths)
 	if err != nil {
 		return Ran{}, err
 	}
-	files = within(files, paths)
 	if err := r.vetApplied(ctx, applied, files, changes); err != nil {
 		return Ran{}, err
 	}
@@ -72,6 +72,42 @@ func (r repo) commit(ctx context.Context, c *Call, paths []string) (Ran, error) 
 		return Ran{}, refuse("correct `args`", "there is nothing to commit, and no earlier commit")
 	}
 	return r.settle(ctx, head, paths, note+"nothing to commit: the paths already equal HEAD, commit "+head+"\n")
+}
+
+// stageOnly makes the private index equal to HEAD plus the changes at paths, and
+// returns the files that then differ. `git commit --only` would do the same, but
+// fails where a file has become a folder.
+func (r repo) stageOnly(ctx context.Context, changes []change, paths []string) ([]string, error) {
+	staged, err := r.stagedSince(ctx, "HEAD")
+	if err != nil {
+		return nil, err
+	}
+	wanted := newPathSet(paths)
+	if others := slices.DeleteFunc(staged, wanted.covers); len(others) > 0 {
+		r.logPath = ""
+		if _, err := r.showOn(ctx, others, "reset", "--quiet"); err != nil {
+			return nil, err
+		}
+	}
+	if err := r.stage(ctx, changes); err != nil {
+		return nil, err
+	}
+	files, err := r.stagedSince(ctx, "HEAD")
+	if outside := slices.IndexFunc(files, func(name string) bool { return !wanted.covers(name) }); outside >= 0 {
+		return nil, refuse("name it in `args` too", "the commit would also replace %s", files[outside])
+	}
+	return files, err
+}
+
+// refuseMidOperation keeps a commit from concluding what the user has begun.
+func (r repo) refuseMidOperation() error {
+	for _, operation := range []string{"merge", "cherry-pick", "revert"} {
+		marker := strings.ToUpper(strings.ReplaceAll(operation, "-", "_")) + "_HEAD"
+		if _, err := os.Lstat(filepath.Join(r.gitDir, marker)); err == nil {
+			return refuse("finish or abort it, then run again", "a git %s is in progress", operation)
+		}
+	}
+	return nil
 }
 
 // vetPaths refuses a path that git cannot commit. Files that the run wrote and
@@ -102,7 +138,7 @@ func (r repo) vetPaths(ctx context.Context, paths []string, changes []change, fr
 
 // commitFiles commits from the private index, then brings the real one in step.
 func (r repo) commitFiles(ctx context.Context, message, parent string, files []string, note string) (Ran, error) {
-	ran, commitErr := r.showOn(ctx, files, "commit", "--only", "--message="+message)
+	ran, commitErr := r.show(ctx, "commit", "--message="+message)
 
 	// An interrupt during the post-commit hook leaves a commit all the same.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyTimeout)

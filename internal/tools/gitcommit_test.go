@@ -41,7 +41,7 @@ func (f *fixture) head() string {
 
 func TestCommitHoldsOnlyTheRunsPaths(t *testing.T) {
 	t.Parallel()
-	f := newRepo(t, `echo staged > b.txt; git add b.txt; echo unstaged > b.txt; touch untracked s.txt; git add s.txt; echo '*.log' > .gitignore`)
+	f := newRepo(t, `echo staged > b.txt; git add b.txt; echo unstaged > b.txt; touch untracked s.txt soon; git add s.txt; git add -N soon; echo '*.log' > .gitignore`)
 	before := f.sh("git status -s; git diff; git diff --cached")
 	c := f.applying(`echo A > a.txt; rm c.txt; mkdir d; echo n > 'd/n e*'; echo s > '*.txt'; touch x.log`, "a.txt", "c.txt", "d/n e*", "*.txt", "x.log")
 	ran := f.ok(c)
@@ -65,6 +65,8 @@ func TestCommitOfExplicitPaths(t *testing.T) {
 	f.prints(committed+" --no-renames; git status -s", "D\ta.txt\nD\tb.txt\nA\td/1\nA\td/2\nA\tlink\nA\tmoved\n M c.txt")
 	f.ok(committing("."))
 	f.prints(committed+"; git status -s", "M\tc.txt")
+	f.sh("rm c.txt; mkdir c.txt; touch c.txt/x")
+	f.refuses(committing("c.txt/x"), "also replace c.txt")
 }
 
 func TestWorkThatIsNotTheRunsIsNotCommittedUnasked(t *testing.T) {
@@ -183,7 +185,7 @@ func TestInterruptDuringAHook(t *testing.T) {
 
 func TestFirstCommit(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, "git init -q -b main .; touch other")
+	f := newFixture(t, "git init -q -b main .; touch other; git add other")
 	c := f.applying("echo a > a", "a")
 	c.Before = f.head()
 	equal(t, c.Before, NoCommit)
@@ -207,4 +209,30 @@ func TestLinkedWorktreesAndSubmodules(t *testing.T) {
 	outer.prints("git log --format=%s", "sub\nfirst")
 	outer.ok(committing("sub"))
 	outer.prints(committed, "M\tsub")
+}
+
+func TestCommitInRepositoriesOfOtherShapes(t *testing.T) {
+	t.Parallel()
+	for name, setup := range map[string]string{
+		"sparse":         "mkdir far; touch far/x; git add far; git commit -qm far; git sparse-checkout set --sparse-index near",
+		"split index":    "git update-index --split-index",
+		"detached":       "git switch -q --detach",
+		"file to folder": "rm b.txt; mkdir b.txt; touch b.txt/x",
+		"folder to file": "mkdir d; touch d/x; git add d; git commit -qm d; rm -r d; touch d",
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newRepo(t, setup+"; echo A > a.txt")
+			f.ok(committing("."))
+			f.prints("git show HEAD:a.txt; git status -s", "A")
+			lacks(t, f.sh(committed), "far/x")
+		})
+	}
+}
+
+func TestCommitLeavesAMergeToTheUser(t *testing.T) {
+	t.Parallel()
+	f := newRepo(t, `git switch -qc side; echo 1 > a.txt; git commit -qam side
+		git switch -q main; echo 2 > a.txt; git commit -qam main; git merge side || echo B > b.txt`)
+	f.refuses(committing("b.txt"), "merge is in progress")
+	f.prints("git status -s", "UU a.txt\n M b.txt")
 }

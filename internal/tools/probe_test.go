@@ -62,8 +62,8 @@ func TestProbeDefaults(t *testing.T) {
 }
 
 func TestProbeEgressPolicy(t *testing.T) {
-	f := newRepo(t, `mkdir build conf private; printf 'build/\n*.log\n' > .gitignore
-		for name in .env .ENV.local id_rsa conf/prod private/x build/out new.log ../outside; do echo LEAK > $name; done
+	f := newRepo(t, `mkdir -p build conf/deep private; touch conf/deep/kept; printf 'build/\n*.log\n' > .gitignore
+		for name in .env .ENV.local id_rsa conf/prod private/x build/out new.log conf/deep/x.log ../outside; do echo LEAK > $name; done
 		ln -s .env notes; ln -s conf/prod .env.prod; ln -s ../outside out; ln -s new.log log-link; ln -s .git/config config
 		printf 'LEAK\0' > image; printf '\xff\xfeL\0E\0' > wide; mkfifo pipe
 		printf '{"k": "-----BEGIN %s KEY-----\\nLEAK%060d"}' PRIVATE 0 > account.json
@@ -79,13 +79,13 @@ func TestProbeEgressPolicy(t *testing.T) {
 	for want, names := range map[string][]string{
 		"SKIPPED a secret file":          {".env", ".ENV.local", "id_rsa", "conf/prod", "private/x"},
 		"SKIPPED it holds a private key": {"account.json"},
-		"SKIPPED ignored by git":         {"build/out", "new.log"},
+		"SKIPPED ignored by git":         {"build/out", "new.log", "conf/deep/x.log"},
 		"SKIPPED a binary file":          {"image"},
 		"SKIPPED UTF-16":                 {"wide"},
 		"SKIPPED outside":                {"out", "../*"},
 		"SKIPPED inside .git":            {".git/config"},
 		"SKIPPED not a plain file":       {"pipe"},
-		"READ":                           {"parser.py", ".env.example", "old.log", "named.log"},
+		"READ":                           {"parser.py", ".env.example", "old.log", "named.log", "conf/deep/kept"},
 	} {
 		for _, name := range names {
 			if !strings.HasPrefix(why[name], want) {
