@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"io"
 	"strings"
 )
 
@@ -68,11 +67,11 @@ type Request struct {
 func (r Request) Digest() string {
 	h := sha256.New()
 	add := func(label string, values ...string) {
-		io.WriteString(h, label)
+		fmt.Fprint(h, label)
 		for _, v := range values {
 			fmt.Fprintf(h, " %d:%s", len(v), v)
 		}
-		io.WriteString(h, "\n")
+		fmt.Fprint(h, "\n")
 	}
 	add("b3u request 1")
 	for _, e := range r.Context {

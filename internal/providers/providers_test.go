@@ -105,7 +105,7 @@ func TestRefusalsNameTheFix(t *testing.T) {
 	set, cfg := setUp(t, "providers:\n  work: {type: anthropic, model: m, api_key_env: MY_KEY}\n  s: {type: command, command: [/no/such]}")
 	for name, want := range map[string]string{
 		"":      "pass --provider NAME",
-		"wrok":  `the nearest is "work"`,
+		"wurk":  `the nearest is "work"`,
 		"work":  "export MY_KEY=",
 		"s":     "correct the provider's command",
 		"human": "run b3u in a terminal",

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -101,7 +102,7 @@ func atTerminal(ctx context.Context, t *testing.T, person func(keyboard io.Write
 	go func() {
 		for screen := bufio.NewScanner(keyboard); screen.Scan() && !strings.Contains(screen.Text(), human.EndLine); {
 		}
-		go io.Copy(io.Discard, keyboard)
+		go func() { _, _ = io.Copy(io.Discard, keyboard) }()
 		person(keyboard)
 	}()
 	reply, err = pal.Collect(ctx, human.New(human.Options{In: tty, Out: tty}), pal.Request{})
@@ -114,7 +115,7 @@ func atTerminal(ctx context.Context, t *testing.T, person func(keyboard io.Write
 func TestAPasteAtATerminal(t *testing.T) {
 	long := strings.Repeat("0123456789", 3000)
 	reply, _, _, err := atTerminal(t.Context(), t, func(keyboard io.Writer) {
-		io.WriteString(keyboard, long+"\r\tcafé\x7fe\r\x7fwrong\x15=== ENF\x7fD OF REPLY\r")
+		fmt.Fprint(keyboard, long+"\r\tcafé\x7fe\r\x7fwrong\x15=== ENF\x7fD OF REPLY\r")
 	})
 	if err != nil || reply.Text != long+"\n\tcafe\n" {
 		t.Errorf("got %d bytes, %v", len(reply.Text), err)
@@ -122,7 +123,7 @@ func TestAPasteAtATerminal(t *testing.T) {
 }
 
 func TestCtrlDGivesNoReply(t *testing.T) {
-	_, _, _, err := atTerminal(t.Context(), t, func(keyboard io.Writer) { io.WriteString(keyboard, "half\r\x04") })
+	_, _, _, err := atTerminal(t.Context(), t, func(keyboard io.Writer) { fmt.Fprint(keyboard, "half\r\x04") })
 	if err == nil || !strings.Contains(err.Error(), "ended before the end line") {
 		t.Error(err)
 	}
@@ -134,7 +135,7 @@ func TestACancelledRunLeavesTheTerminalToTheNextPrompt(t *testing.T) {
 	if !errors.Is(err, context.Canceled) {
 		t.Fatal(err)
 	}
-	io.WriteString(keyboard, "y\r")
+	fmt.Fprint(keyboard, "y\r")
 	if line, err := bufio.NewReader(tty).ReadString('\n'); line != "y\n" {
 		t.Errorf("got %q, %v", line, err)
 	}

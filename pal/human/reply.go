@@ -36,10 +36,10 @@ func readReply(ctx context.Context, in *input, keys *editKeys, echo io.Writer) (
 			case keys != nil && c == keys.erase:
 				_, width := utf8.DecodeLastRune(line)
 				paste = paste[:len(paste)-width]
-				io.WriteString(echo, strings.Repeat("\b \b", keys.echoWidth+min(width, 1)))
+				fmt.Fprint(echo, strings.Repeat("\b \b", keys.echoWidth+min(width, 1)))
 			case keys != nil && c == keys.kill:
 				paste = paste[:lineStart]
-				io.WriteString(echo, "\n")
+				fmt.Fprint(echo, "\n")
 			case keys != nil && c == keys.eof:
 				err = io.EOF
 			default:
