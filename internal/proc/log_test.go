@@ -1,0 +1,134 @@
+package proc
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"os"
+	"runtime"
+	"strings"
+	"testing"
+)
+
+func TestFloodIsCappedInFlatMemory(t *testing.T) {
+	command := bash("printf first; head -c 536870912 /dev/zero & head -c 536870912 /dev/zero >&2; wait; printf last")
+	command.LogPath = t.TempDir() + "/logs/live"
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	got := mustRun(t, New(Options{}), command)
+	runtime.ReadMemStats(&after)
+	if allocated := after.TotalAlloc - before.TotalAlloc; allocated > 32<<20 {
+		t.Errorf("allocated %d bytes", allocated)
+	}
+	const want = "first\n[... 1072431113 bytes omitted; the command printed 1073741833 ...]\nlast"
+	if text := string(bytes.ReplaceAll(got.Log, []byte{0}, nil)); text != want || got.Bytes != 1<<30+9 {
+		t.Errorf("%d bytes, log %q", got.Bytes, text)
+	}
+	if live, _ := os.ReadFile(command.LogPath); !bytes.Equal(live, got.Log) {
+		t.Error("the live log differs from the result")
+	}
+}
+
+func TestLiveLog(t *testing.T) {
+	path, s := t.TempDir()+"/logs/live", New(Options{})
+	if mustRun(t, s, Command{Argv: []string{"true"}, LogPath: path}); exists(path) {
+		t.Error("a silent command made a log")
+	}
+	writeFile(t, path, "an earlier attempt", 0o600)
+	command := bash("echo one; until grep -q one " + path + "; do :; done 2>/dev/null; echo two")
+	command.LogPath = path
+	mustRun(t, s, command)
+	if live, _ := os.ReadFile(path); string(live) != "one\ntwo\n" {
+		t.Errorf("live log %q", live)
+	}
+	got, err := s.Run(t.Context(), Command{Argv: []string{"echo", "kept"}, LogPath: path + "/below-a-file"})
+	if err == nil || string(got.Log) != "kept\n" {
+		t.Errorf("an unwritable log gave %q, %v", got.Log, err)
+	}
+}
+
+func TestSecretShaped(t *testing.T) {
+	for want, names := range map[bool]string{
+		true: `API_KEY GITHUB_TOKEN PGPASSWORD AWS_SECRET_ACCESS_KEY MYSQL_PWD DB_PASS apiKey npm_config__authToken
+			OPENAI_APIKEY GOOGLE_APPLICATION_CREDENTIALS KEY2 client-secret`,
+		false: "KEYBOARD SSH_AUTH_SOCK PWD OLDPWD PATH MONKEY TOKENIZERS_PARALLELISM B3U_MAX_TOKENS GIT_CONFIG_KEY_0 GIT_ASKPASS",
+	} {
+		for name := range strings.FieldsSeq(names) {
+			if secretShaped(name) != want {
+				t.Errorf("secretShaped(%s) = %v", name, !want)
+			}
+		}
+	}
+}
+
+func TestSecretsAreScrubbedAndMasked(t *testing.T) {
+	for _, pair := range strings.Fields("A_KEY=scrubbed-1 NAMED=scrubbed-2 PASSED_TOKEN=passed-value PLAIN=plain DROPPED=x CHANGED=old") {
+		name, value, _ := strings.Cut(pair, "=")
+		t.Setenv(name, value)
+	}
+	s := New(Options{PassEnv: []string{"PASSED_TOKEN"}, SecretEnv: []string{"NAMED"}})
+	command := bash(`echo "[$A_KEY$NAMED$DROPPED]" $PLAIN $CHANGED $SHORT_KEY $PASSED_TOKEN $OWN_SECRET scrubbed-1 scrubbed-2
+		printf passed-; sleep 0.02; printf value >&2; printf ' passed-'`)
+	command.Env, command.Unset = []string{"OWN_SECRET=own-value", "SHORT_KEY=1", "CHANGED=new"}, []string{"DROPPED"}
+	const want = "[] plain new 1 [masked] [masked] [masked] [masked]\n[masked] passed-"
+	if got := mustRun(t, s, command); string(got.Log) != want {
+		t.Errorf("log %q", got.Log)
+	}
+	if got := s.Mask([]byte("own-value, scrubbed-1")); string(got) != "[masked], [masked]" {
+		t.Errorf("Mask gave %q", got)
+	}
+}
+
+func TestCutsLeaveNoPartOfASecret(t *testing.T) {
+	const secret = "ZZZZZZZZZZZY"
+	for shift := range len(secret) + 1 {
+		log := cappedLog{masker: masker{secrets: [][]byte{[]byte(secret)}}}
+		for _, part := range []string{strings.Repeat(".", headLimit-shift), secret, strings.Repeat(".", 99), secret, strings.Repeat(".", tailLimit-shift)} {
+			_, _ = log.Write([]byte(part))
+		}
+		if got, _ := log.finish(); bytes.ContainsAny(got, "ZY") || !bytes.Contains(got, []byte("omitted")) {
+			t.Errorf("shift %d: a part shows, or nothing was cut", shift)
+		}
+	}
+}
+
+// maskSlowly masks a whole text, one position at a time.
+func maskSlowly(text []byte, secrets [][]byte) (out []byte) {
+	coveredTo := 0
+	for i := range text {
+		wasCovered := i < coveredTo
+		for _, secret := range secrets {
+			if bytes.HasPrefix(text[i:], secret) {
+				coveredTo = max(coveredTo, i+len(secret))
+			}
+		}
+		if i >= coveredTo {
+			out = append(out, text[i])
+		} else if !wasCovered {
+			out = append(out, maskText...)
+		}
+	}
+	return out
+}
+
+func TestMaskingIgnoresHowTheStreamIsCut(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	word := func(length int) []byte {
+		text := make([]byte, length)
+		for i := range text {
+			text[i] = "xy"[random.IntN(2)]
+		}
+		return text
+	}
+	for range 20_000 {
+		m := masker{secrets: [][]byte{word(2 + random.IntN(4)), word(2 + random.IntN(8))}}
+		text := word(random.IntN(40))
+		var got []byte
+		for rest := text; len(rest) > 0; {
+			n := min(len(rest), 1+random.IntN(6))
+			got, rest = append(got, m.mask(rest[:n], false)...), rest[n:]
+		}
+		if got = append(got, m.mask(nil, true)...); !bytes.Equal(got, maskSlowly(text, m.secrets)) {
+			t.Fatalf("%s with secrets %s gave %s", text, m.secrets, got)
+		}
+	}
+}
