@@ -81,7 +81,7 @@ func lendEntries(shared, private string) {
 		}
 	}
 	slices.SortFunc(entries, func(a, b entry) int { return b.used.Compare(a.used) })
-	for _, e := range entries[:min(len(entries), mostLentEntries)] {
+	inParallel(entries[:min(len(entries), mostLentEntries)], func(e entry) {
 		_ = os.Symlink(filepath.Join(shared, e.name), filepath.Join(private, e.name))
-	}
+	})
 }

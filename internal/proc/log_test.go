@@ -50,7 +50,7 @@ func TestSecretShaped(t *testing.T) {
 	for want, names := range map[bool]string{
 		true: `API_KEY GITHUB_TOKEN PGPASSWORD AWS_SECRET_ACCESS_KEY MYSQL_PWD DB_PASS apiKey npm_config__authToken
 			OPENAI_APIKEY GOOGLE_APPLICATION_CREDENTIALS KEY2 client-secret`,
-		false: "KEYBOARD SSH_AUTH_SOCK PWD OLDPWD PATH MONKEY TOKENIZERS_PARALLELISM B3U_MAX_TOKENS GIT_CONFIG_KEY_0 GIT_ASKPASS",
+		false: "KEYBOARD SSH_AUTH_SOCK PWD OLDPWD PATH MONKEY TOKENIZERS_PARALLELISM MAX_OUTPUT_TOKENS GIT_CONFIG_KEY_0 GIT_ASKPASS",
 	} {
 		for name := range strings.FieldsSeq(names) {
 			if secretShaped(name) != want {

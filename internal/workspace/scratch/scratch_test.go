@@ -260,7 +260,7 @@ func TestDependenciesNeverChange(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer independent.Remove()
+	defer func() { _ = independent.Remove() }()
 	shell(t, independent.Dir(), overwrite)
 	wantChanges(t, independent)
 
