@@ -140,7 +140,7 @@ func (r *run) misuse(a *attempt) error {
 		return errors.New("its handler rewinds without naming a node")
 	}
 	for _, to := range a.Rewind.To {
-		if !r.graph.IsAncestor(to, a.Node) {
+		if !r.Graph.IsAncestor(to, a.Node) {
 			return fmt.Errorf("its handler rewinds to %s, which is not upstream of it", to.ID)
 		}
 	}

@@ -59,9 +59,12 @@ func (d draft) add(key, value string) draft {
 	return append(d, dagmodel.Field{Key: key, Value: value})
 }
 
+// addAll is add for many fields, but keeps empty ones.
 func (d draft) addAll(e dagmodel.Evidence) draft {
 	for _, f := range e {
-		d = d.add(f.Key, f.Value)
+		if !slices.ContainsFunc(d, func(have dagmodel.Field) bool { return have.Key == f.Key }) {
+			d = append(d, f)
+		}
 	}
 	return d
 }

@@ -120,7 +120,7 @@ func (b *bench) edit(old, new string) {
 func (b *bench) run() dag.Status {
 	b.t.Helper()
 	b.started = nil
-	outcome, err := scheduler.Run(b.t.Context(), b.graph, b, b.options)
+	outcome, err := scheduler.Run(b.t.Context(), b, b.options)
 	if err != nil {
 		b.t.Fatal(err)
 	}

@@ -10,7 +10,6 @@ import (
 // Plan says which nodes a run of some state would consider, and why.
 type Plan struct {
 	*State
-	graph *dag.Graph
 	kinds map[string]*Kind
 	steps []planned
 	left  int
@@ -22,9 +21,10 @@ type planned struct {
 	barred bool   // skipped, and everything below it must be too
 }
 
-// NewPlan judges the evidence in s against g. It changes nothing.
-func NewPlan(g *dag.Graph, s *State, kinds []Kind) (*Plan, error) {
-	p := &Plan{State: s, graph: g, kinds: map[string]*Kind{}, steps: make([]planned, len(g.Nodes))}
+// NewPlan judges the evidence in s against its graph. It changes nothing.
+func NewPlan(s *State, kinds []Kind) (*Plan, error) {
+	g := s.Graph
+	p := &Plan{State: s, kinds: map[string]*Kind{}, steps: make([]planned, len(g.Nodes))}
 	for i := range kinds {
 		p.kinds[kinds[i].Name] = &kinds[i]
 	}
@@ -120,8 +120,8 @@ func (p *Plan) skips(n *dag.Node) (why string, barred bool) {
 
 // raiseDoubts lets kinds reopen done nodes, and reports whether any did, since
 // one node reopened can be a reason to doubt another.
-func (p *Plan) raiseDoubts() (any bool) {
-	for _, n := range slices.Backward(p.graph.Order()) {
+func (p *Plan) raiseDoubts() (raised bool) {
+	for _, n := range slices.Backward(p.Graph.Order()) {
 		doubt := p.kinds[n.Kind].Doubt
 		if doubt == nil || p.Runs(n) || p.Status(n) != dag.Done {
 			continue
@@ -130,7 +130,7 @@ func (p *Plan) raiseDoubts() (any bool) {
 		if why == "" {
 			continue
 		}
-		p.steps[n.Index], any = planned{why: why, stale: true}, true
+		p.steps[n.Index], raised = planned{why: why, stale: true}, true
 		for queue := []*dag.Node{n}; len(queue) > 0; queue = queue[1:] {
 			p.left++
 			for _, succ := range queue[0].Succs {
@@ -143,5 +143,5 @@ func (p *Plan) raiseDoubts() (any bool) {
 			}
 		}
 	}
-	return any
+	return raised
 }

@@ -55,10 +55,6 @@ func (d Decision) Verb() string {
 }
 
 func (d Decision) evidence() dagmodel.Evidence {
-	return dagmodel.Evidence{
-		{Key: keyDecision, Value: d.Verb()},
-		{Key: keyBy, Value: brief(d.By + " via " + d.Source)},
-		{Key: keyDecided, Value: stamp(d.At)},
-		{Key: keyReason, Value: brief(d.Reason)},
-	}
+	return dagmodel.Evidence(draft{}.add(keyDecision, d.Verb()).add(keyBy, brief(d.By+" via "+d.Source)).
+		add(keyDecided, stamp(d.At)).add(keyReason, brief(d.Reason)))
 }

@@ -81,10 +81,10 @@ type Ending struct {
 // Reset returns the record that clears the named nodes and their descendants,
 // or every node if none is named. A once node that is not named still counts
 // as having started.
-func Reset(g *dag.Graph, s *State, named ...*dag.Node) Record {
-	nodes := g.Nodes
+func Reset(s *State, named ...*dag.Node) Record {
+	nodes := s.Graph.Nodes
 	if len(named) > 0 {
-		nodes = g.Descendants(named...)
+		nodes = s.Graph.Descendants(named...)
 	}
 	rec := clearing(Cleared, s, nodes)
 	cleared := make(map[string]bool, len(nodes))
@@ -108,8 +108,8 @@ func Reset(g *dag.Graph, s *State, named ...*dag.Node) Record {
 }
 
 // Fresh returns the record that begins a new run: no evidence and no notes.
-func Fresh(g *dag.Graph, s *State) Record {
-	rec := clearing(Renewed, s, g.Nodes)
+func Fresh(s *State) Record {
+	rec := clearing(Renewed, s, s.Graph.Nodes)
 	for key := range s.notes {
 		rec.Notes[key] = ""
 	}

@@ -34,7 +34,7 @@ func (r *run) requestRewind(a *attempt, status dag.Status) {
 		w.feedback[to] = append(w.feedback[to], a.Rewind.Feedback)
 		w.why[to] = strings.TrimPrefix(w.why[to]+"; "+a.Rewind.Why, "; ")
 	}
-	for _, n := range r.graph.Descendants(a.Rewind.To...) {
+	for _, n := range r.Graph.Descendants(a.Rewind.To...) {
 		s := &r.slots[n.Index]
 		if s.held {
 			continue

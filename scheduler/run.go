@@ -90,11 +90,11 @@ type run struct {
 	err         error // the store's first failure
 }
 
-// Run resumes g from the store's state, and returns when nothing more can run.
+// Run resumes a graph from the store's state, and returns when nothing more can run.
 // A failed node is an Outcome, not an error. Errors come from the store, or
 // from ctx ending first; no handler is still running by then.
-func Run(ctx context.Context, g *dag.Graph, store Store, o Options) (Outcome, error) {
-	plan, err := NewPlan(g, store.State(), o.Kinds)
+func Run(ctx context.Context, store Store, o Options) (Outcome, error) {
+	plan, err := NewPlan(store.State(), o.Kinds)
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -105,6 +105,7 @@ func Run(ctx context.Context, g *dag.Graph, store Store, o Options) (Outcome, er
 	if o.Jobs <= 0 {
 		o.Jobs = runtime.NumCPU()
 	}
+	g := plan.Graph
 	r := &run{
 		Plan: plan, Options: o, store: store, began: time.Now(),
 		events: make(chan func(), min(o.Jobs, len(g.Nodes))),
@@ -142,7 +143,7 @@ func (r *run) resume() {
 	r.counts[blocked] = len(r.slots)
 	var changes []Change
 	var open []*dag.Node
-	for _, n := range r.graph.Order() {
+	for _, n := range r.Graph.Order() {
 		if !r.Runs(n) {
 			r.enter(n, finished)
 			continue

@@ -54,7 +54,7 @@ func TestThereAreNoLayerBarriers(t *testing.T) {
 
 func TestAKindThatWasNotHandedInIsRefused(t *testing.T) {
 	b := newBench(t, "node g gate")
-	if _, err := scheduler.Run(t.Context(), b.graph, b, scheduler.Options{Kinds: b.options.Kinds[:1]}); err == nil || b.commits > 0 {
+	if _, err := scheduler.Run(t.Context(), b, scheduler.Options{Kinds: b.options.Kinds[:1]}); err == nil || b.commits > 0 {
 		t.Fatalf("%v after %d commits", err, b.commits)
 	}
 }
@@ -87,7 +87,7 @@ func TestOnlyAChangeOfMeaningRunsANodeAgain(t *testing.T) {
 	b.expectEvidence("b", "mine", "kept")
 	b.graph.Node("a").Source.SetEvidence(nil)
 	b.expect(dag.Done, "a b c d")
-	b.commit(scheduler.Reset(b.graph, b.State(), b.graph.Node("c")))
+	b.commit(scheduler.Reset(b.State(), b.graph.Node("c")))
 	b.expect(dag.Done, "c d")
 }
 
@@ -130,7 +130,7 @@ func TestNothingStartsAfterAnInterrupt(t *testing.T) {
 		b := newBench(t, "node a job; retries = 5; b c:; a -> b")
 		ctx, interrupt := context.WithCancel(t.Context())
 		b.handlers["a"] = func(context.Context, *scheduler.Task) scheduler.Result { interrupt(); return result }
-		if _, err := scheduler.Run(ctx, b.graph, b, b.options); !errors.Is(err, context.Canceled) || len(b.started) != 1 {
+		if _, err := scheduler.Run(ctx, b, b.options); !errors.Is(err, context.Canceled) || len(b.started) != 1 {
 			t.Errorf("%v after %v", err, b.started)
 		}
 	}
@@ -144,7 +144,7 @@ func TestNothingStartsUnrecorded(t *testing.T) {
 		}
 		return nil
 	}
-	outcome, err := scheduler.Run(t.Context(), b.graph, b, b.options)
+	outcome, err := scheduler.Run(t.Context(), b, b.options)
 	if !errors.Is(err, errBroken) || outcome.Status == dag.Done || len(b.started) != 1 {
 		t.Fatalf("%s, %v after %v", outcome.Status, err, b.started)
 	}
@@ -245,7 +245,7 @@ func BenchmarkLayeredGraph(b *testing.B) {
 	bench := newBench(b, text.String())
 	bench.options.Jobs = 64
 	for b.Loop() {
-		bench.commit(scheduler.Fresh(bench.graph, bench.State()))
+		bench.commit(scheduler.Fresh(bench.State()))
 		bench.records = nil
 		bench.run()
 	}

@@ -16,6 +16,8 @@ import (
 // money spent. They last until Fresh, except that Reset drops a node's own,
 // which are those named by [NodeNote]. State is safe for concurrent reading.
 type State struct {
+	Graph *dag.Graph
+
 	mu       sync.RWMutex // only the scheduling goroutine writes
 	evidence []dagmodel.Evidence
 	notes    map[string]string
@@ -33,7 +35,7 @@ func NewState(g *dag.Graph, notes map[string]string) *State {
 
 // Blank returns the state of a run that has not begun.
 func Blank(g *dag.Graph) *State {
-	return &State{evidence: make([]dagmodel.Evidence, len(g.Nodes)), notes: map[string]string{}}
+	return &State{Graph: g, evidence: make([]dagmodel.Evidence, len(g.Nodes)), notes: map[string]string{}}
 }
 
 // Evidence returns a node's evidence.

@@ -53,7 +53,7 @@ func TestARejectionDuringTheRunHaltsIt(t *testing.T) {
 	b.options.Jobs = 2
 	declined := make(chan struct{})
 	b.fail = func(rec scheduler.Record) error {
-		if rec.Decision != nil {
+		if rec.Decision != nil && !rec.Decision.Approved {
 			close(declined)
 		}
 		return nil
@@ -91,8 +91,8 @@ func TestOnceAsksWhateverTheCause(t *testing.T) {
 	for _, cause := range []func(){
 		func() { b.edit("arg = 1", "arg = 2") },
 		func() { b.graph.Node("o").Source.SetEvidence(nil) },
-		func() { b.commit(scheduler.Reset(b.graph, b.State(), b.graph.Node("a"))) },
-		func() { b.commit(scheduler.Reset(b.graph, b.State())) },
+		func() { b.commit(scheduler.Reset(b.State(), b.graph.Node("a"))) },
+		func() { b.commit(scheduler.Reset(b.State())) },
 		func() { clear(b.notes); b.edit("arg = 2", "arg = 3") },
 	} {
 		cause()
@@ -103,9 +103,9 @@ func TestOnceAsksWhateverTheCause(t *testing.T) {
 		b.decide("o", approval)
 		b.expect(dag.Done, "o")
 	}
-	b.commit(scheduler.Reset(b.graph, b.State(), b.graph.Node("o")))
+	b.commit(scheduler.Reset(b.State(), b.graph.Node("o")))
 	b.expect(dag.Done, "o")
-	b.commit(scheduler.Fresh(b.graph, b.State()))
+	b.commit(scheduler.Fresh(b.State()))
 	b.expect(dag.Done, "a o")
 }
 

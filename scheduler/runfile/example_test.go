@@ -38,7 +38,7 @@ func Example() {
 		if err != nil {
 			log.Fatal(err)
 		}
-		outcome, err := scheduler.Run(context.Background(), file.Graph, file, scheduler.Options{Kinds: kinds})
+		outcome, err := scheduler.Run(context.Background(), file, scheduler.Options{Kinds: kinds})
 		fmt.Println(outcome.Status, outcome.Considered, err, file.Close())
 	}
 	// Output:
