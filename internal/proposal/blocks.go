@@ -55,7 +55,8 @@ func parseMarker(line string) (marker, bool) {
 
 // closes reports whether m ends the block that open began.
 func (m marker) closes(open marker) bool {
-	return m.verb == verbEnd && slices.Contains([]string{"", open.verb, open.argument, open.verb + " " + open.argument}, m.argument)
+	echoes := []string{"", open.verb, open.argument, open.verb + " " + open.argument}
+	return m.verb == verbEnd && slices.ContainsFunc(echoes, func(echo string) bool { return strings.EqualFold(echo, m.argument) })
 }
 
 // parseReply finds the reply's blocks, or else its short form.

@@ -9,8 +9,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/aymanbagabas/go-udiff/lcs"
-
-	"github.com/b3ubot/b3u/evidence"
 )
 
 const (
@@ -47,11 +45,12 @@ func (c Change) writeDiff(out *strings.Builder) {
 		return
 	}
 	if strings.ContainsRune(before, 0) || strings.ContainsRune(after, 0) {
-		// New bytes are shown all the same: one NUL must not hide a script from review.
-		fmt.Fprintf(out, "Binary file: %d bytes -> %d bytes, %s\n", len(before), len(after), evidence.Sum(c.New))
 		if c.Delete {
+			fmt.Fprintf(out, "Binary file of %d bytes\n", len(before))
 			return
 		}
+		// The bytes are shown all the same: one NUL must not hide a script from review.
+		fmt.Fprintf(out, "Binary file of %d bytes\n", len(after))
 	}
 	switch was, is := lineEnds(before), lineEnds(after); {
 	case was != is && was != "" && is != "":

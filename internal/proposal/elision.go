@@ -35,7 +35,8 @@ var elisions = sync.OnceValue(func() elisionPatterns {
 		}, "|") + `)[ .…]*$`),
 		likely: regexp.MustCompile(`^(?:` + strings.Join([]string{
 			dots + `.*`,
-			`(?:[\w().,]+ ){0,3}` + verb + `(?:unchanged|(?:the )?same as (?:before|above)|as before|(?:remains?|stays?) the same)`,
+			`(?:[\w.]+ (?:` + thing + ` )?)?` + verb + `(?:unchanged|(?:the )?same as (?:before|above)|as before)`,
+			`(?:[\w.,]+ ){1,4}(?:remains?|stays?) (?:unchanged|the same)`,
 			`no changes?(?: \w+){0,2}`,
 			`(?:the )?rest of .{0,60}(?:` + same + `|` + dots + `)`,
 		}, "|") + `)[ .…]*$`),
@@ -59,10 +60,10 @@ func (d *document) refuseElision(added []string, removed int) error {
 			continue
 		}
 		comment := strings.ToLower(strings.Trim(match[1]+match[2], " \t*-=[]<>"))
-		comment = strings.NewReplacer("(", "", ")", "").Replace(comment)
+		comment = strings.ReplaceAll(strings.ReplaceAll(comment, "(", ""), ")", "")
 		// A line that starts with dots or a bracket may be code: a spread, a stub, a list.
-		marked := match[2] == "" && !strings.ContainsAny(line[:1], "([<*")
-		if match[2] != "" && !strings.Contains(line, " ") {
+		marked := match[2] == "" && !strings.ContainsAny(line[:1], "([<*") || strings.HasPrefix(line, "<!--")
+		if !marked && strings.HasPrefix(comment, "...") && !strings.HasPrefix(comment, "... ") && !strings.HasSuffix(comment, "...") {
 			continue
 		}
 		suspect := patterns.certain.MatchString(comment) || marked && removed > 0 && removed >= len(added) && patterns.likely.MatchString(comment)
