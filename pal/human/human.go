@@ -9,6 +9,7 @@ import (
 	"iter"
 	"strings"
 
+	"github.com/b3ubot/b3u/internal/keyboard"
 	"github.com/b3ubot/b3u/internal/text"
 	"github.com/b3ubot/b3u/pal"
 )
@@ -34,12 +35,12 @@ type Provider struct {
 	options Options
 	runs    pal.Runs
 	busy    chan struct{} // holds a token during a run, and so guards input
-	input   input
+	input   *keyboard.Input
 }
 
 // New returns a Provider that talks to the person at o.
 func New(o Options) *Provider {
-	return &Provider{options: o, busy: make(chan struct{}, 1), input: input{reader: o.In}}
+	return &Provider{options: o, busy: make(chan struct{}, 1), input: keyboard.New(o.In)}
 }
 
 // Capabilities implements pal.Provider: no tools, streaming or interleaved
@@ -80,7 +81,7 @@ func (p *Provider) relay(ctx context.Context, req pal.Request) (string, error) {
 	if _, err := io.WriteString(p.options.Out, block(req)); err != nil {
 		return "", &pal.Error{Cause: "cannot show the request: " + err.Error()}
 	}
-	return readReply(ctx, &p.input, keys, p.options.Out)
+	return readReply(ctx, p.input, keys, p.options.Out)
 }
 
 // block is what the person sees. Its banners hold part of the request's digest,

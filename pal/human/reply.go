@@ -9,12 +9,13 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/b3ubot/b3u/internal/keyboard"
 	"github.com/b3ubot/b3u/pal"
 )
 
 // readReply reads up to the end line. keys is nil unless the input is a
 // terminal, whose line editing is then done here.
-func readReply(ctx context.Context, in *input, keys *editKeys, echo io.Writer) (string, error) {
+func readReply(ctx context.Context, in *keyboard.Input, keys *editKeys, echo io.Writer) (string, error) {
 	var paste []byte
 	lineStart, mayEnd := 0, false
 	for {
@@ -24,7 +25,7 @@ func readReply(ctx context.Context, in *input, keys *editKeys, echo io.Writer) (
 		if mayEnd {
 			size = 1
 		}
-		chunk, err := in.read(ctx, size)
+		chunk, err := in.Read(ctx, size)
 		for _, c := range chunk {
 			line := paste[lineStart:]
 			switch {

@@ -5,6 +5,8 @@ import (
 
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
+
+	"github.com/b3ubot/b3u/internal/keyboard"
 )
 
 // editKeys are the terminal's own editing characters.
@@ -17,7 +19,7 @@ type editKeys struct {
 // lines at a few thousand bytes. Echo and Ctrl-C keep working. For any other
 // reader it does nothing, and keys is nil.
 func liftLineLimit(in io.Reader) (keys *editKeys, restore func(), err error) {
-	fd, ok := descriptor(in)
+	fd, ok := keyboard.Descriptor(in)
 	if !ok || !term.IsTerminal(fd) {
 		return nil, func() {}, nil
 	}

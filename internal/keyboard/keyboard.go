@@ -1,4 +1,6 @@
-package human
+// Package keyboard reads what a person types in a way that can be cancelled, and
+// that takes no byte more than was asked for.
+package keyboard
 
 import (
 	"context"
@@ -18,25 +20,28 @@ const (
 	selectLimit = 1024
 )
 
-// input makes reads cancellable.
-type input struct {
+// Input makes reads cancellable. It is not safe for concurrent use.
+type Input struct {
 	reader  io.Reader
 	pending chan readResult // a read that has not been collected
 }
+
+// New returns the Input that reads r.
+func New(r io.Reader) *Input { return &Input{reader: r} }
 
 type readResult struct {
 	data []byte
 	err  error
 }
 
-// read returns up to size bytes.
-func (in *input) read(ctx context.Context, size int) ([]byte, error) {
+// Read returns up to size bytes.
+func (in *Input) Read(ctx context.Context, size int) ([]byte, error) {
 	readNow := func() ([]byte, error) {
 		buf := make([]byte, size)
 		n, err := in.reader.Read(buf)
 		return buf[:n], err
 	}
-	if fd, ok := descriptor(in.reader); ok && fd < selectLimit {
+	if fd, ok := Descriptor(in.reader); ok && fd < selectLimit {
 		if err := awaitReadable(ctx, fd); err != nil {
 			return nil, err
 		}
@@ -59,8 +64,8 @@ func (in *input) read(ctx context.Context, size int) ([]byte, error) {
 	}
 }
 
-// descriptor avoids File.Fd, which would switch the file to blocking mode.
-func descriptor(r io.Reader) (fd int, ok bool) {
+// Descriptor returns a file's descriptor. It avoids File.Fd, which would switch the file to blocking mode.
+func Descriptor(r io.Reader) (fd int, ok bool) {
 	file, ok := r.(*os.File)
 	if !ok {
 		return 0, false
