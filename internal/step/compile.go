@@ -46,8 +46,9 @@ func Compile(s *Step, o CompileOptions) ([]byte, error) {
 	terms := s.terms()
 	branchFor := func(work string) branch {
 		return branch{
-			intent: joinParagraphs(s.Title, work),
-			prompt: joinParagraphs("EXECUTE "+p.title, titled("Deliverables:", work), terms),
+			intent:  joinParagraphs(s.Title, work),
+			prompt:  "EXECUTE " + p.title,
+			details: joinParagraphs(titled("Deliverables:", work), terms),
 		}
 	}
 	if !slices.ContainsFunc(order, func(d Deliverable) bool { return len(d.Files) > 0 }) {

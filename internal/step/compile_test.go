@@ -14,7 +14,7 @@ func load(t *testing.T, compiled []byte) *dag.Graph {
 	t.Helper()
 	g, err := dag.Load("compiled.dag", compiled, []dag.Kind{
 		{Name: "context_assembly", Keys: map[string]dag.KeyType{"intent": dag.Text, "files": dag.List, "max_files": dag.Count}},
-		{Name: "provider_run", Keys: map[string]dag.KeyType{"prompt": dag.Text, "provider": dag.Text, "files": dag.List}},
+		{Name: "provider_run", Keys: map[string]dag.KeyType{"prompt": dag.Text, "details": dag.Text, "provider": dag.Text, "files": dag.List}},
 		{Name: "human_gate", Keys: map[string]dag.KeyType{"proposal": dag.NodeRefs}},
 		{Name: "tool_call", Keys: map[string]dag.KeyType{"tool": dag.Text}},
 		{Name: "oracle_gate", Keys: map[string]dag.KeyType{"run": dag.Argv, "script": dag.Text, "gate": dag.Text,

@@ -19,6 +19,7 @@ const (
 type branch struct {
 	suffix, comment string
 	intent, prompt  string
+	details         string
 	reads, writes   []string
 	after           []int // indexes of earlier branches
 }
@@ -99,17 +100,18 @@ func (p *pipeline) branch(b branch, completes bool) {
 	var proposals []string
 	var rehearsals [][]string
 	for n := 1; n <= max(o.Candidates, 1); n++ {
-		suffix, prompt, provider := b.suffix, b.prompt, ""
+		suffix, details, provider := b.suffix, b.details, ""
 		if competing {
 			suffix += "-c" + strconv.Itoa(n)
-			prompt += fmt.Sprintf("\n\nThis is candidate %d of %d.", n, o.Candidates)
+			details = joinParagraphs(details, fmt.Sprintf("This is candidate %d of %d.", n, o.Candidates))
 			if len(o.Providers) > 0 {
 				provider = o.Providers[(n-1)%len(o.Providers)]
 			}
 		}
 		propose := p.node("propose"+suffix, "provider_run")
 		p.key("provider", provider)
-		p.key("prompt", prompt)
+		p.key("prompt", b.prompt)
+		p.key("details", details)
 		p.list("files", b.writes)
 		proposals = append(proposals, propose)
 		if rehearsed {
