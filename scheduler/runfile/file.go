@@ -58,7 +58,7 @@ func (s *Snapshot) Lock() (*File, error) {
 	}
 	source, err := s.Source()
 	if journal, _ := os.Stat(s.Journal()); err == nil && (!bytes.Equal(source, s.source) || !sameVersion(s.journal, journal)) {
-		s, err = read(s.Place, s.kinds)
+		s, err = read(s.Place, nil, s.kinds)
 	}
 	if err != nil {
 		return nil, errors.Join(err, held.release())

@@ -3,7 +3,6 @@ package runfile
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -11,7 +10,6 @@ import (
 	"time"
 
 	"github.com/b3ubot/b3u/dagmodel"
-	"github.com/b3ubot/b3u/evidence"
 	"github.com/b3ubot/b3u/internal/disk"
 )
 
@@ -148,50 +146,4 @@ func (p Place) put(text []byte, current *source) error {
 		}
 	}
 	return err
-}
-
-// Author makes authored the file's authored lines, creating it if need be. Nodes
-// that it has already keep their evidence, so the next run repeats only those
-// that changed. It reports whether it wrote anything.
-func (p Place) Author(authored []byte) (wrote bool, err error) {
-	next, err := dagmodel.Parse(p.Path, authored)
-	if err != nil {
-		return false, err
-	}
-	if old, err := p.parse(); err != nil || old != nil && bytes.Equal(old.Authored(), authored) {
-		return false, err
-	}
-	held, err := p.lock()
-	if err != nil {
-		return false, err
-	}
-	defer func() { err = errors.Join(err, held.release()) }()
-	old, err := p.parse() // again, now that no run can change it
-	if err != nil {
-		return false, err
-	}
-	perm := fs.FileMode(0o644)
-	if info, err := os.Stat(p.File()); err == nil && old != nil {
-		perm = info.Mode().Perm()
-		copyEvidence(next, old)
-	}
-	if err := disk.MkdirAll(filepath.Dir(p.File()), 0o755); err != nil {
-		return false, err
-	}
-	return true, evidence.WriteFile(p.File(), next.Bytes(), perm)
-}
-
-// parse returns nil for a file that does not exist.
-func (p Place) parse() (*dagmodel.File, error) {
-	text, err := p.Source()
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	file, err := dagmodel.Parse(p.Path, text)
-	if err != nil {
-		return nil, fmt.Errorf("%w\n%s was left as it is; mend it, or delete it to have it written anew without its evidence", err, p.Path)
-	}
-	return file, nil
 }

@@ -35,16 +35,28 @@ type Snapshot struct {
 
 // Read loads a graph and its state. It writes nothing, and never holds up a run.
 func Read(p Place, kinds []scheduler.Kind) (*Snapshot, error) {
-	return read(p, scheduler.Syntax(kinds))
+	return p.Preview(nil, kinds)
 }
 
-func read(p Place, kinds []dag.Kind) (*Snapshot, error) {
+// Preview is Read of the file as Author would leave it; with nil, as it is. Lock
+// goes by the file as it is.
+func (p Place) Preview(authored []byte, kinds []scheduler.Kind) (*Snapshot, error) {
+	return read(p, authored, scheduler.Syntax(kinds))
+}
+
+func read(p Place, authored []byte, kinds []dag.Kind) (*Snapshot, error) {
 	s := &Snapshot{Place: p, Running: p.Live(), kinds: kinds}
-	if err := s.readFiles(); err != nil {
+	err := s.readFiles()
+	if authored != nil && errors.Is(err, fs.ErrNotExist) {
+		s.source, err = nil, s.readJournal()
+	}
+	if authored != nil && err == nil {
+		s.source, err = p.reauthor(s.source, authored)
+	}
+	if err != nil {
 		return nil, err
 	}
 	s.Running = s.Running || p.Live()
-	var err error
 	if s.Graph, err = dag.Load(p.Path, s.source, kinds); err != nil {
 		return nil, err
 	}
@@ -65,17 +77,20 @@ func (s *Snapshot) readFiles() error {
 		if err != nil {
 			return err
 		}
-		s.source = opened.data
-		s.journal, _ = os.Stat(s.Journal()) // ReadTail reports what is wrong with it
-		s.tail, err = evidence.ReadTail(s.Journal(), string(Checkpoint))
+		s.source, err = opened.data, s.readJournal()
 		same := opened.stillAt(s.File())
-		if err = errors.Join(err, opened.Close()); err != nil {
-			return errJournal(s.Place, err)
-		}
-		if same || tries == 0 {
-			return nil
+		if err = errors.Join(err, opened.Close()); err != nil || same || tries == 0 {
+			return err
 		}
 	}
+}
+
+func (s *Snapshot) readJournal() (err error) {
+	s.journal, _ = os.Stat(s.Journal()) // ReadTail reports what is wrong with it
+	if s.tail, err = evidence.ReadTail(s.Journal(), string(Checkpoint)); err != nil {
+		return errJournal(s.Place, err)
+	}
+	return nil
 }
 
 func errJournal(p Place, err error) error {
