@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -82,6 +83,20 @@ func (r Request) Digest() string {
 	}
 	add("files", r.Policy.Files...)
 	return "sha256:" + hex.EncodeToString(h.Sum(nil))
+}
+
+// Correction returns the request that follows an invalid reply: the same
+// context, marked as a retry, then the reply and what was wrong with it.
+func (r Request) Correction(reply, fault string) Request {
+	r.Context = slices.Clone(r.Context)
+	if len(r.Context) > 0 {
+		r.Context[0].Text = RetryMarker + " " + r.Context[0].Text
+	}
+	if strings.TrimSpace(reply) != "" { // services refuse an empty entry
+		r.Context = append(r.Context, Entry{Assistant, reply})
+	}
+	r.Context = append(r.Context, Entry{User, "That reply was refused: " + fault + "\nSend the whole reply again, corrected."})
+	return r
 }
 
 // Transcript is the context as one text, each entry under a `[role]` line, for

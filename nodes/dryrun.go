@@ -1,0 +1,91 @@
+package nodes
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/b3ubot/b3u/dag"
+	"github.com/b3ubot/b3u/dagmodel"
+	"github.com/b3ubot/b3u/internal/proc"
+	"github.com/b3ubot/b3u/scheduler"
+	"github.com/b3ubot/b3u/scheduler/runfile"
+)
+
+// Egress is what a provider_run would send, were it to start now.
+type Egress struct {
+	Provider string `json:"provider"`
+	Parts    []Part `json:"parts"`
+	// Files has a line for each file that was read or left out, with its size.
+	Files []string `json:"files,omitempty"`
+	// Later names predecessors that have yet to produce their part.
+	Later  []string `json:"later,omitempty"`
+	Tokens int64    `json:"estimated_tokens"`
+	// Refusal is set if the request would not be sent.
+	Refusal string `json:"refusal,omitempty"`
+}
+
+// Part is one entry of a request.
+type Part struct {
+	Name  string `json:"name"`
+	Bytes int    `json:"bytes"`
+}
+
+// DryRun makes Execute's checks and returns its plan, with what each provider_run
+// in it would send. It writes nothing, not even to the trail.
+func DryRun(ctx context.Context, place runfile.Place, o Options) (plan *scheduler.Plan, egress map[*dag.Node]Egress, err error) {
+	e, err := newEnv(place, o)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer func() { err = errors.Join(err, e.close()) }()
+	e.procs = proc.New(proc.Options{PassEnv: o.Policy.PassEnv, SecretEnv: o.Policy.SecretEnv}) // keeps no records
+	e.surface = e.newSurface().Quiet()
+	if _, plan, err = e.plan(); err != nil {
+		return nil, nil, err
+	}
+	egress = map[*dag.Node]Egress{}
+	for _, n := range plan.Graph.Nodes {
+		if n.Kind == ProviderRun && plan.Runs(n) {
+			if egress[n], err = e.foresee(ctx, plan, n); err != nil {
+				return nil, nil, err
+			}
+		}
+	}
+	return plan, egress, nil
+}
+
+func (e *env) foresee(ctx context.Context, plan *scheduler.Plan, n *dag.Node) (Egress, error) {
+	client, err := e.client(n)
+	if err != nil {
+		return Egress{}, err
+	}
+	out := Egress{Provider: client.Name()}
+	var feedback []string
+	if !plan.Stale(n) {
+		feedback = strings.Fields(plan.Evidence(n).Get("feedback"))
+	}
+	req, err := e.compose(ctx, n, e.tools(n), func(pred *dag.Node) (dagmodel.Evidence, bool) {
+		if !plan.Runs(pred) {
+			return plan.Evidence(pred), plan.Status(pred) == dag.Done
+		}
+		if pred.Kind != ContextAssembly && pred.Kind != HumanGate {
+			out.Later = append(out.Later, pred.ID)
+		}
+		return nil, true
+	}, feedback)
+	if err != nil {
+		return out, err
+	}
+	for i, entry := range req.Context {
+		out.Parts = append(out.Parts, Part{req.labels[i], len(entry.Text)})
+	}
+	for _, probe := range req.probes {
+		out.Files = append(out.Files, strings.Split(strings.TrimSpace(probe.Record()), "\n")...)
+	}
+	out.Tokens = req.EstimateTokens()
+	if err := client.CheckWindow(req.Request); err != nil {
+		out.Refusal = err.Error()
+	}
+	return out, nil
+}

@@ -1,0 +1,201 @@
+package nodes
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/b3ubot/b3u/dag"
+	"github.com/b3ubot/b3u/evidence"
+	"github.com/b3ubot/b3u/internal/proc"
+	"github.com/b3ubot/b3u/internal/proposal"
+	"github.com/b3ubot/b3u/internal/tools"
+	"github.com/b3ubot/b3u/internal/workspace"
+	"github.com/b3ubot/b3u/internal/workspace/scratch"
+	"github.com/b3ubot/b3u/pal"
+	"github.com/b3ubot/b3u/scheduler"
+	"github.com/b3ubot/b3u/scheduler/runfile"
+)
+
+// Options say how Execute runs a graph. Only ToolTrail is required.
+type Options struct {
+	// Options are the scheduler's. Their Kinds are run beside the five.
+	scheduler.Options
+	// Fresh starts a new run of the whole graph.
+	Fresh bool
+	// Authored, if set, is given to the file as by runfile.Place.Author, once it has
+	// passed the checks.
+	Authored []byte
+
+	// ToolTrail gets every tool call, refusals included.
+	ToolTrail *evidence.Trail
+	Policy    Policy
+	// Protected lists files that no proposal may change, beside the graph and its gates.
+	Protected []string
+
+	// Provider returns the client for a node's `provider` key, which may be empty.
+	Provider func(name string) (*pal.Client, error)
+	// Limit bounds what this run spends, over all its resumes.
+	Limit pal.Limit
+	// Shared is a further budget, such as a batch's. Execute adds only new spending to it.
+	Shared *pal.Meter
+
+	// Kill, once closed, ends commands without their grace period.
+	Kill <-chan struct{}
+	// Begin, if set, is called with the plan once the graph is locked and there is work.
+	Begin func(*scheduler.Plan)
+	// Observe is given to runfile.File.
+	Observe func([]runfile.Event)
+}
+
+// Policy is what commands and context may do. The zero value is the default.
+type Policy struct {
+	// Allowlist names the programs that may run; nil means the default ones.
+	// Refusals name AllowlistFile as the place to change it.
+	Allowlist     []string
+	AllowlistFile string
+	// SecretFiles are globs of files that never enter context, beside the usual ones.
+	SecretFiles []string
+	// PassEnv lets secret-shaped variables through to commands, and SecretEnv holds others back.
+	PassEnv, SecretEnv []string
+	// These widen or narrow what a sandboxed command can reach.
+	SandboxWrite, SandboxRead, SandboxHide []string
+	SandboxPorts                           []int
+	// Unconfined accepts running without a sandbox where there is none to be had,
+	// and where a rehearsal says `sandbox = false`.
+	Unconfined bool
+}
+
+// env is what the handlers of one run share.
+type env struct {
+	Options
+	place   runfile.Place
+	blobs   *evidence.Blobs
+	liveDir string
+	ws      *workspace.Workspace
+	procs   *proc.Supervisor
+	surface *tools.Surface
+	meter   *pal.Meter
+	rules   func() proposal.Rules
+
+	wiringMu sync.Mutex
+	wired    *wiring
+}
+
+func newEnv(place runfile.Place, o Options) (*env, error) {
+	if o.ToolTrail == nil {
+		return nil, errors.New("the tool trail cannot be switched off; set Options.ToolTrail")
+	}
+	ws, err := workspace.Open(place.Workspace)
+	if err != nil {
+		return nil, err
+	}
+	p := o.Policy
+	e := &env{Options: o, place: place, blobs: place.Blobs(), liveDir: liveDir(place), ws: ws}
+	e.Kinds = append(e.kinds(), o.Kinds...)
+	e.procs = proc.New(proc.Options{StateDir: filepath.Join(ws.Root(), ".b3u", "procs"), PassEnv: p.PassEnv, SecretEnv: p.SecretEnv, Kill: o.Kill})
+	e.surface = e.newSurface()
+	return e, nil
+}
+
+func (e *env) newSurface() *tools.Surface {
+	p := e.Policy
+	return tools.New(e.ws, e.procs, e.ToolTrail, tools.Policy{
+		Allowlist: p.Allowlist, AllowlistFile: p.AllowlistFile, SecretFiles: p.SecretFiles, Unconfined: p.Unconfined,
+		SandboxWrite: p.SandboxWrite, SandboxRead: p.SandboxRead, SandboxHide: p.SandboxHide, SandboxPorts: p.SandboxPorts,
+	})
+}
+
+func (e *env) close() error { return errors.Join(e.procs.Close(), e.ws.Close()) }
+
+func (e *env) tools(n *dag.Node) *tools.Surface { return e.surface.For(e.place.Path, n.ID) }
+
+// Execute runs or resumes the graph at place. It first checks everything that can
+// be checked; if that fails, the Outcome has no State and nothing has run.
+// Otherwise it returns as scheduler.Run does.
+func Execute(ctx context.Context, place runfile.Place, o Options) (outcome scheduler.Outcome, err error) {
+	e, err := newEnv(place, o)
+	if err != nil {
+		return outcome, err
+	}
+	defer func() { err = errors.Join(err, e.close()) }()
+	snapshot, plan, err := e.plan()
+	if err != nil {
+		return outcome, err
+	}
+	if e.Authored != nil {
+		authored := e.Authored
+		e.Authored = nil
+		if wrote, err := place.Author(authored); err != nil {
+			return outcome, err
+		} else if wrote {
+			if snapshot, plan, err = e.plan(); err != nil {
+				return outcome, err
+			}
+		}
+	}
+	if plan.Left() == 0 && snapshot.Clean() && !snapshot.Running {
+		return scheduler.Outcome{Status: dag.Done, State: plan.State}, nil
+	}
+	file, err := snapshot.Lock()
+	if err != nil {
+		return outcome, err
+	}
+	defer func() { err = errors.Join(err, file.Close()) }()
+	file.Observe = o.Observe
+	if file.Graph != plan.Graph {
+		if plan, err = e.checked(file.Snapshot); err != nil {
+			return outcome, err
+		}
+	}
+	ctx = proc.With(ctx, e.procs)
+	if err := e.begin(ctx, plan); err != nil {
+		return outcome, err
+	}
+	if o.Fresh {
+		if err := file.Commit([]scheduler.Record{scheduler.Fresh(file.State())}); err != nil {
+			return outcome, err
+		}
+	}
+	return scheduler.Run(ctx, file, e.Options.Options)
+}
+
+func (e *env) plan() (*runfile.Snapshot, *scheduler.Plan, error) {
+	snapshot, err := e.place.Preview(e.Authored, e.Kinds)
+	if err != nil {
+		return nil, nil, err
+	}
+	plan, err := e.checked(snapshot)
+	return snapshot, plan, err
+}
+
+func (e *env) checked(snapshot *runfile.Snapshot) (*scheduler.Plan, error) {
+	state := snapshot.State()
+	if e.Fresh {
+		state = scheduler.Blank(snapshot.Graph)
+	}
+	plan, err := scheduler.NewPlan(state, e.Kinds)
+	if err != nil {
+		return nil, err
+	}
+	return plan, e.preflight(plan)
+}
+
+// begin clears away what a killed executor left, before any new attempt starts.
+func (e *env) begin(ctx context.Context, plan *scheduler.Plan) error {
+	if err := e.procs.Reap(ctx); err != nil {
+		return err
+	}
+	if err := errors.Join(e.ws.Recover(ctx), scratch.Sweep(e.ws.Root()), os.RemoveAll(e.liveDir)); err != nil {
+		return err
+	}
+	e.meter = pal.NewMeter(e.Limit)
+	e.meter.Add(Spent(plan.State))
+	e.rules = sync.OnceValue(func() proposal.Rules { return e.protection(plan.Graph) })
+	if e.Begin != nil && plan.Left() > 0 {
+		e.Begin(plan)
+	}
+	return nil
+}

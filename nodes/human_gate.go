@@ -1,0 +1,120 @@
+package nodes
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/b3ubot/b3u/dag"
+	"github.com/b3ubot/b3u/evidence"
+	"github.com/b3ubot/b3u/internal/proposal"
+	"github.com/b3ubot/b3u/scheduler"
+)
+
+func (e *env) gateKind() scheduler.Kind {
+	return scheduler.Kind{Run: e.runGate, Guards: true, Doubt: e.doubtGate, Kind: dag.Kind{
+		Name:     HumanGate,
+		Keys:     map[string]dag.KeyType{"proposal": dag.NodeRefs, "question": dag.Text},
+		Evidence: []string{"decision", "by", "decided", "reason", "proposal", "chosen"},
+		Check: func(g *dag.Graph, n *dag.Node, fault report) {
+			w := e.wiring(g)
+			_, ambiguous := w.ambiguous[n]
+			w.checkSources(n, ambiguous && !n.Has("question"), fault)
+		},
+	}}
+}
+
+// noChange is the digest of a proposal that writes nothing, and so needs no approval.
+var noChange = sync.OnceValue(func() string { return evidence.Sum(new(proposal.Proposal).Encode()) })
+
+func questionOf(gate *dag.Node) string {
+	return strings.TrimSpace(cmp.Or(gate.Text("question"), gate.Text("description"), "Go on?"))
+}
+
+// plainQuestion is the content of a gate that has no proposal.
+func plainQuestion(gate *dag.Node) string { return evidence.Sum([]byte(gate.Text("question"))) }
+
+func (e *env) runGate(_ context.Context, t *scheduler.Task) scheduler.Result {
+	w := e.wiring(t.Graph)
+	sources := w.sources[t.Node]
+	if len(sources) == 0 {
+		if t.Approves(plainQuestion(t.Node)) {
+			return scheduler.Result{}
+		}
+		return scheduler.Result{Wait: &scheduler.Wait{Contents: []string{plainQuestion(t.Node)}}}
+	}
+	offered, by, err := w.offers(t.State, t.Node)
+	if err != nil {
+		return scheduler.Result{Err: err, Final: true}
+	}
+	if d := t.Decision; d != nil && d.Redraft {
+		text := "The reviewer rejected it: " + d.Reason
+		return e.sendBack(scheduler.Result{}, w.authors(sources...), "rejected: "+d.Reason, feedback{Proposal: d.Content, Text: text})
+	}
+	if i := slices.IndexFunc(offered, t.Approves); i >= 0 {
+		chosen := fields("proposal", offered[i])
+		if chooses(t.Node) {
+			chosen = chosen.With("chosen", by[i].ID)
+		}
+		return scheduler.Result{Evidence: chosen}
+	}
+	if slices.Equal(offered, []string{noChange()}) && !t.Node.Has("question") {
+		return scheduler.Result{Evidence: fields("proposal", noChange(), "reason", "nothing to change")}
+	}
+	first, err := e.proposal(offered[0])
+	if err != nil {
+		return scheduler.Result{Err: err, Final: true}
+	}
+	result := scheduler.Result{Wait: &scheduler.Wait{Contents: offered, NeedsPerson: first.Deletes()}}
+	if len(offered) == 1 {
+		result.Evidence = fields("proposal", offered[0])
+	}
+	return result
+}
+
+// offers returns the distinct proposals that a gate puts forward, and their
+// sources. Of several, only those without a red rehearsal are offered.
+func (w *wiring) offers(s *scheduler.State, gate *dag.Node) (digests []string, by []*dag.Node, err error) {
+	var withheld []string
+	for _, source := range w.sources[gate] {
+		digest := s.Evidence(source).Get("proposal")
+		red := slices.DeleteFunc(w.verdicts(s, gate, source), func(v Verdict) bool { return v.Passed })
+		switch {
+		case s.Status(source) != dag.Done || digest == "":
+			withheld = append(withheld, source.ID+" made no proposal")
+		case chooses(gate) && len(red) > 0:
+			withheld = append(withheld, source.ID+" failed "+red[0].Node+" (exit "+red[0].Exit+")")
+		case !slices.Contains(digests, digest):
+			digests, by = append(digests, digest), append(by, source)
+		}
+	}
+	if len(digests) == 0 {
+		return nil, nil, errors.New("no proposal can be offered: " + strings.Join(withheld, "; ") + "; see their logs, and reset them for new ones")
+	}
+	return digests, by, nil
+}
+
+// doubtGate asks again where the file says approved and the journal does not.
+func (e *env) doubtGate(p *scheduler.Plan, gate *dag.Node) string {
+	w := e.wiring(p.Graph)
+	content := plainQuestion(gate)
+	if len(w.sources[gate]) > 0 {
+		content = p.Evidence(gate).Get("proposal")
+	}
+	if p.Approved(gate, content) || content == noChange() && !gate.Has("question") {
+		return ""
+	}
+	relied := slices.ContainsFunc(gate.Succs, p.Runs)
+	for _, source := range append([]*dag.Node{gate}, w.sources[gate]...) {
+		relied = relied || slices.ContainsFunc(w.applies[source], func(apply *dag.Node) bool {
+			return p.Runs(apply) && p.Graph.IsAncestor(gate, apply)
+		})
+	}
+	if !relied {
+		return ""
+	}
+	return "its approval is not in the journal"
+}

@@ -1,0 +1,69 @@
+package nodes
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/b3ubot/b3u/dag"
+	"github.com/b3ubot/b3u/dagmodel"
+	"github.com/b3ubot/b3u/internal/tools"
+	"github.com/b3ubot/b3u/scheduler"
+)
+
+const (
+	outputPrefix = "out."
+	// A longer value is stored as a blob, and its evidence is this mark and a digest.
+	longestOutput = 256
+	blobMark      = "blob:"
+)
+
+func (e *env) appendOutputs(to dagmodel.Evidence, outputs []tools.Output) (dagmodel.Evidence, error) {
+	for _, out := range outputs {
+		f := dagmodel.Field{Key: outputPrefix + out.Name, Value: out.Value}
+		if _, mistakable := longOutput(f); mistakable || len(f.Value) > longestOutput {
+			digest, err := e.blobs.Put([]byte(f.Value))
+			if err != nil {
+				return to, err
+			}
+			f.Value = blobMark + digest
+		}
+		to = append(to, f)
+	}
+	return to, nil
+}
+
+func longOutput(f dagmodel.Field) (digest string, long bool) {
+	if !strings.HasPrefix(f.Key, outputPrefix) {
+		return "", false
+	}
+	return strings.CutPrefix(f.Value, blobMark)
+}
+
+// inputs returns the direct predecessors' outputs as environment variables.
+func (e *env) inputs(t *scheduler.Task) (env []string, err error) {
+	var from map[string]*dag.Node
+	for _, pred := range t.Node.Preds {
+		for _, f := range t.Evidence(pred) {
+			name, is := strings.CutPrefix(f.Key, outputPrefix)
+			if !is {
+				continue
+			}
+			variable := strings.ToUpper(strings.ReplaceAll("B3U_IN_"+pred.ID+"_"+name, "-", "_"))
+			if other := from[variable]; other != nil {
+				return nil, fmt.Errorf("outputs of %s and %s would both be $%s, so it did not run; rename a node or an output", other.ID, pred.ID, variable)
+			}
+			if from == nil {
+				from = map[string]*dag.Node{}
+			}
+			if digest, long := longOutput(f); long {
+				value, err := e.blobs.Get(digest)
+				if err != nil {
+					return nil, err
+				}
+				f.Value = string(value)
+			}
+			from[variable], env = pred, append(env, variable+"="+f.Value)
+		}
+	}
+	return env, nil
+}

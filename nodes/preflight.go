@@ -1,0 +1,87 @@
+package nodes
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/b3ubot/b3u/dag"
+	"github.com/b3ubot/b3u/dagmodel"
+	"github.com/b3ubot/b3u/internal/text"
+	"github.com/b3ubot/b3u/scheduler"
+)
+
+// preflight refuses a plan that policy, configuration or a missing blob would
+// stop half way.
+func (e *env) preflight(plan *scheduler.Plan) error {
+	const mostFaults = 20
+	var faults dagmodel.Errors
+	var lost []string
+	providers := map[string]bool{}
+	for _, n := range plan.Graph.Nodes {
+		if !plan.Runs(n) || len(faults) == mostFaults {
+			continue
+		}
+		var err error
+		switch name := n.Text("provider"); {
+		case n.Kind == ProviderRun && !providers[name]:
+			providers[name] = true
+			_, err = e.client(n)
+		case n.Kind == ToolCall && n.Has("tool"):
+			err = e.tools(n).CheckCall(builtinCall(n))
+		case n.Kind == ToolCall || n.Kind == OracleGate:
+			err = e.checkCommand(n)
+		}
+		if err != nil {
+			faults = append(faults, &dagmodel.Error{File: e.place.Path, Pos: n.Source.Pos, Cause: "node " + n.ID + ": " + err.Error()})
+		}
+		lost = e.appendLost(lost, plan, n)
+	}
+	if len(faults) > 0 {
+		return fmt.Errorf("%w\nnothing ran", faults)
+	}
+	if len(lost) > 0 {
+		slices.Sort(lost)
+		ids := strings.Join(slices.Compact(lost), " ")
+		return errors.New("unfinished nodes need what " + ids + " produced, which is missing from .b3u or damaged, so nothing ran; " +
+			"rebuild it with: b3u reset " + text.ShellWord(e.place.Path) + " " + ids)
+	}
+	return nil
+}
+
+// appendLost appends the finished nodes whose blobs n needs and cannot have.
+func (e *env) appendLost(lost []string, plan *scheduler.Plan, n *dag.Node) []string {
+	need := func(from *dag.Node, digest string) {
+		if !e.blobs.Has(digest) {
+			lost = append(lost, from.ID)
+		}
+	}
+	kept := func(from *dag.Node) bool { return !plan.Runs(from) && plan.Status(from) == dag.Done }
+	for _, pred := range n.Preds {
+		if !kept(pred) {
+			continue
+		}
+		for _, f := range plan.Evidence(pred) {
+			if digest, long := longOutput(f); long && runsCommand(n) {
+				need(pred, digest)
+			} else if n.Kind == ProviderRun && f.Key == productKey(pred) {
+				need(pred, f.Value)
+			}
+		}
+	}
+	if n.Kind == ProviderRun && !plan.Stale(n) {
+		for digest := range strings.FieldsSeq(plan.Evidence(n).Get("feedback")) {
+			need(n, digest)
+		}
+	}
+	if takesProposal(n) {
+		w := e.wiring(plan.Graph)
+		for _, author := range w.authors(w.sources[n]...) {
+			if kept(author) {
+				need(author, plan.Evidence(author).Get("proposal"))
+			}
+		}
+	}
+	return lost
+}

@@ -1,0 +1,140 @@
+package nodes
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/b3ubot/b3u/dag"
+	"github.com/b3ubot/b3u/dagmodel"
+	"github.com/b3ubot/b3u/evidence"
+	"github.com/b3ubot/b3u/internal/proposal"
+	"github.com/b3ubot/b3u/internal/tools"
+	"github.com/b3ubot/b3u/pal"
+)
+
+// A provider is shown at most this much of the end of a command's output.
+const outputTail = 20_000
+
+// request is a provider call being put together.
+type request struct {
+	pal.Request
+	labels  []string // one for each entry, for a dry run
+	seen    []proposal.Seen
+	probes  []*tools.Probe
+	surface *tools.Surface
+}
+
+func (r *request) add(role pal.Role, label, text string) {
+	if text = strings.TrimRight(text, "\n"); text != "" {
+		r.Context, r.labels = append(r.Context, pal.Entry{Role: role, Text: text}), append(r.labels, label)
+	}
+}
+
+// productKey names the evidence that a provider_run takes from a predecessor.
+func productKey(pred *dag.Node) string {
+	switch pred.Kind {
+	case ContextAssembly:
+		return "context"
+	case ProviderRun:
+		return "reply"
+	}
+	return "log"
+}
+
+// compose builds n's request: its prompt, what its direct predecessors produced,
+// feedback, and the rules. inputs gives a predecessor's evidence, and whether
+// that predecessor counts.
+func (e *env) compose(ctx context.Context, n *dag.Node, surface *tools.Surface, inputs func(*dag.Node) (dagmodel.Evidence, bool), feedback []string) (*request, error) {
+	r := &request{surface: surface}
+	r.Origin, r.Policy.Files = pal.Origin{Workspace: e.place.Workspace, Graph: e.place.Path, Node: n.ID}, n.List("files")
+	r.add(pal.User, "prompt", n.Text("prompt"))
+	r.add(pal.User, "details", n.Text("details"))
+	notes, touched, err := e.readFeedback(feedback)
+	if err != nil {
+		return nil, err
+	}
+	for _, pred := range n.Preds {
+		input, counts := inputs(pred)
+		digest := input.Get(productKey(pred))
+		switch {
+		case counts && pred.Kind == ContextAssembly:
+			err, touched = e.addContext(ctx, r, pred, digest, touched), nil
+		case counts && digest != "":
+			err = e.addProduct(r, pred, digest)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if len(touched) > 0 {
+		if err := e.addContext(ctx, r, n, "", touched); err != nil {
+			return nil, err
+		}
+	}
+	for _, note := range notes {
+		r.add(pal.User, "feedback", note)
+	}
+	if proposes(n) {
+		rules := proposal.Instructions
+		if len(r.Policy.Files) > 0 {
+			rules += "- Change only these files: " + dagmodel.QuoteList(r.Policy.Files) + "\n"
+		}
+		r.add(pal.System, "reply format", rules)
+	}
+	return r, nil
+}
+
+// addContext adds what a context node read, or reads it again if the files have
+// changed since or the last proposal touched further ones. The node itself stays
+// done, so that other work which followed it is not repeated.
+func (e *env) addContext(ctx context.Context, r *request, from *dag.Node, digest string, further []string) (err error) {
+	var probe *tools.Probe
+	if digest != "" && len(further) == 0 {
+		if probe, err = e.storedProbe(digest); err != nil {
+			return err
+		}
+	}
+	if probe == nil || probe.Stale(e.ws) {
+		if probe, err = r.surface.Probe(ctx, probeRequest(from, further)); err != nil {
+			return err
+		}
+	}
+	r.seen, r.probes = append(r.seen, probe.Seen()...), append(r.probes, probe)
+	r.add(pal.User, "context from "+from.ID, probe.Text())
+	return nil
+}
+
+func (e *env) addProduct(r *request, from *dag.Node, digest string) error {
+	product, err := e.blobs.Get(digest)
+	if err != nil {
+		return err
+	}
+	if from.Kind == ProviderRun {
+		r.add(pal.User, "reply of "+from.ID, "The reply of "+from.ID+":\n"+string(product))
+		return nil
+	}
+	if toolOf(from) == "read_file" && len(product) <= outputTail {
+		path := from.List("args")[0]
+		if now, err := e.ws.ReadFile(path); err == nil && bytes.Equal(now, product) {
+			r.seen = append(r.seen, proposal.Seen{Path: path, Hash: evidence.Sum(now), Whole: true})
+		}
+	}
+	r.add(pal.User, "output of "+from.ID, "The output of "+from.ID+" ("+Action(from)+"):\n"+tail(product))
+	return nil
+}
+
+// tail returns the end of a command's output as valid text, with any cut marked.
+func tail(output []byte) string {
+	cut := max(len(output)-outputTail, 0)
+	for cut > 0 && cut < len(output) && !utf8.RuneStart(output[cut]) {
+		cut++
+	}
+	shown := strings.ToValidUTF8(string(output[cut:]), "?")
+	if cut > 0 {
+		return fmt.Sprintf("[the first %d bytes are left out]\n%s", cut, shown)
+	}
+	return shown
+}

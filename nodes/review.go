@@ -1,0 +1,188 @@
+package nodes
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/b3ubot/b3u/dag"
+	"github.com/b3ubot/b3u/dagmodel"
+	"github.com/b3ubot/b3u/scheduler"
+	"github.com/b3ubot/b3u/scheduler/runfile"
+)
+
+// Reader shows people what a run holds. It writes nothing. The text that it
+// returns comes from files, commands and models: escape it for its medium.
+type Reader struct {
+	env   *env
+	state *scheduler.State
+}
+
+// NewReader returns a Reader of the run at place, in the given state.
+func NewReader(place runfile.Place, s *scheduler.State) *Reader {
+	return &Reader{&env{place: place, blobs: place.Blobs(), liveDir: liveDir(place)}, s}
+}
+
+// Review is a question in the form that a person needs to answer it.
+type Review struct {
+	// Question is empty where the diffs are the whole question.
+	Question string `json:"question,omitempty"`
+	// Options are what can be approved. Only a gate that chooses has several.
+	Options []Option `json:"options"`
+	// Redraftable says that a rejection can ask for a new proposal.
+	Redraftable bool `json:"redraftable"`
+}
+
+// Option is one thing that can be approved.
+type Option struct {
+	// Content is the digest that a Decision names.
+	Content string `json:"content"`
+	// The rest is set for a proposal.
+	From     string    `json:"from,omitempty"`
+	Files    []string  `json:"files,omitempty"`
+	Diff     string    `json:"diff,omitempty"`
+	Verdicts []Verdict `json:"verdicts,omitempty"`
+}
+
+// Verdict is what a rehearsal said of a proposal.
+type Verdict struct {
+	Node    string `json:"node"`
+	Command string `json:"command"`
+	Passed  bool   `json:"passed"`
+	Exit    string `json:"exit"`
+}
+
+// verdicts returns those on the very proposal that source holds now; if gate is
+// not nil, only those that are upstream of it and so cannot change.
+func (w *wiring) verdicts(s *scheduler.State, gate, source *dag.Node) (verdicts []Verdict) {
+	digest := s.Evidence(source).Get("proposal")
+	for _, author := range slices.Compact(append(w.authors(source), source)) {
+		for _, n := range w.rehearsals[author] {
+			if e := s.Evidence(n); e.Get("proposal") == digest && e.Get("verdict") != "" && (gate == nil || w.graph.IsAncestor(n, gate)) {
+				verdicts = append(verdicts, Verdict{Node: n.ID, Command: Action(n), Passed: e.Get("verdict") == "pass", Exit: e.Get("exit")})
+			}
+		}
+	}
+	return verdicts
+}
+
+// Review describes q. What it shows is read from the digests that q asks about.
+func (r *Reader) Review(q scheduler.Question) (*Review, error) {
+	n, content := q.Node, q.Contents[0]
+	review := &Review{Options: []Option{{Content: content}}}
+	sources := r.env.wiring(r.state.Graph).sources[n]
+	switch {
+	case content == scheduler.AskOnce:
+		review.Question = fmt.Sprintf("%s (%s) is marked once, and has been started before. Start it again?", n.ID, Action(n))
+	case n.Kind == ToolCall:
+		operation, err := r.env.blobs.Get(content)
+		if err != nil {
+			return nil, missing(n, err)
+		}
+		review.Question = strings.TrimSpace(string(operation))
+	case len(sources) == 0:
+		review.Question = questionOf(n)
+	default:
+		review = &Review{Question: strings.TrimSpace(n.Text("question")), Redraftable: true}
+		for _, content := range q.Contents {
+			i := slices.IndexFunc(sources, func(source *dag.Node) bool { return r.state.Evidence(source).Get("proposal") == content })
+			if i < 0 {
+				return nil, fmt.Errorf("%s asks about a proposal that is no longer on offer; run the graph again", n.ID)
+			}
+			option, err := r.Proposal(sources[i])
+			if err != nil {
+				return nil, err
+			}
+			review.Options = append(review.Options, option)
+		}
+	}
+	return review, nil
+}
+
+// Proposal describes the proposal that n's evidence names.
+func (r *Reader) Proposal(n *dag.Node) (Option, error) {
+	digest := r.state.Evidence(n).Get("proposal")
+	if digest == "" {
+		return Option{}, fmt.Errorf("%s holds no proposal", n.ID)
+	}
+	p, err := r.env.proposal(digest)
+	if err != nil {
+		return Option{}, missing(n, err)
+	}
+	w, source := r.env.wiring(r.state.Graph), n
+	if !chooses(n) && len(w.sources[n]) == 1 && r.state.Evidence(w.sources[n][0]).Get("proposal") == digest {
+		source = w.sources[n][0]
+	}
+	return Option{Content: digest, From: source.ID, Files: p.Paths(), Diff: p.Diff(), Verdicts: w.verdicts(r.state, nil, source)}, nil
+}
+
+// Proposers returns the nodes that hold a proposal of their own.
+func (r *Reader) Proposers() []*dag.Node {
+	return slices.DeleteFunc(slices.Clone(r.state.Graph.Nodes), func(n *dag.Node) bool {
+		return !proposes(n) || r.state.Evidence(n).Get("proposal") == ""
+	})
+}
+
+// Output returns what a node that has ended produced: a command's log, a
+// provider's reply, or the context as a provider sees it.
+func (r *Reader) Output(n *dag.Node) ([]byte, error) {
+	digest := r.state.Evidence(n).Get(productKey(n))
+	if digest == "" {
+		return nil, nil
+	}
+	if n.Kind != ContextAssembly {
+		output, err := r.env.blobs.Get(digest)
+		return output, missing(n, err)
+	}
+	probe, err := r.env.storedProbe(digest)
+	if err != nil {
+		return nil, missing(n, err)
+	}
+	return []byte(probe.Text()), nil
+}
+
+// LiveLog returns the file that a running node's output goes to. It exists from
+// the first output until the attempt ends, only grows, and ends equal to Output.
+func (r *Reader) LiveLog(n *dag.Node) string {
+	attempt := strings.Map(func(r rune) rune {
+		if r < '0' || r > '9' {
+			return -1
+		}
+		return r
+	}, r.state.Evidence(n).Get("attempt"))
+	return liveFile(r.env.liveDir, n, attempt, ".log")
+}
+
+func missing(n *dag.Node, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("what %s produced cannot be read from .b3u (%w); reset it to have it rebuilt", n.ID, err)
+}
+
+// Action says in one line what a node does, such as "go test ./...".
+func Action(n *dag.Node) string {
+	var action string
+	switch {
+	case n.Has("tool"):
+		action = strings.TrimSpace(toolOf(n) + " " + dagmodel.QuoteList(n.List("args")))
+	case n.Has("script"):
+		action = n.Text("script")
+	case runsCommand(n):
+		action = dagmodel.QuoteList(argvOf(n))
+	case n.Kind == ProviderRun:
+		action = n.Text("prompt")
+	default:
+		action = n.Kind
+	}
+	if first, _, more := strings.Cut(strings.TrimSpace(action), "\n"); more {
+		return first + " ..."
+	}
+	return strings.TrimSpace(action)
+}
+
+// ShortDigest returns the first 12 digits of a digest, which name it well enough for people.
+func ShortDigest(digest string) string {
+	digits := strings.TrimPrefix(digest, "sha256:")
+	return digits[:min(len(digits), 12)]
+}

@@ -1,0 +1,159 @@
+package nodes
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/b3ubot/b3u/dag"
+)
+
+// wiring says where each node's proposal comes from. A source is a node whose
+// @proposal names one: a node that proposes, or a gate that chooses among several.
+type wiring struct {
+	graph      *dag.Graph
+	sources    map[*dag.Node][]*dag.Node // of gates, applies and rehearsals
+	ambiguous  map[*dag.Node][2]*dag.Node
+	gates      map[*dag.Node][]*dag.Node // by source
+	rehearsals map[*dag.Node][]*dag.Node // by source
+	applies    map[*dag.Node][]*dag.Node // by source
+	once       []*dag.Node
+}
+
+func proposes(n *dag.Node) bool {
+	return n.Kind == ProviderRun && !strings.EqualFold(n.Text("expect"), "text") || n.Kind == ToolCall && n.Bool("propose")
+}
+
+func toolOf(n *dag.Node) string  { return strings.ToLower(n.Text("tool")) }
+func applies(n *dag.Node) bool   { return n.Kind == ToolCall && toolOf(n) == "apply" }
+func rehearses(n *dag.Node) bool { return n.Kind == OracleGate && n.Has("proposal") }
+func chooses(n *dag.Node) bool   { return n.Kind == HumanGate && len(n.List("proposal")) > 1 }
+
+func takesProposal(n *dag.Node) bool { return n.Kind == HumanGate || applies(n) || rehearses(n) }
+
+func (e *env) wiring(g *dag.Graph) *wiring {
+	e.wiringMu.Lock()
+	defer e.wiringMu.Unlock()
+	if e.wired == nil || e.wired.graph != g {
+		e.wired = wire(g)
+	}
+	return e.wired
+}
+
+// nearest is the closest source upstream, and a rival that is just as close.
+type nearest struct {
+	source, rival *dag.Node
+	distance      int
+}
+
+func (a nearest) or(b nearest) nearest {
+	switch {
+	case b.source == nil || a.source != nil && a.distance < b.distance:
+		return a
+	case a.source == nil || b.distance < a.distance:
+		return b
+	case b.source != a.source:
+		a.rival = b.source
+	case a.rival == nil:
+		a.rival = b.rival
+	}
+	return a
+}
+
+func wire(g *dag.Graph) *wiring {
+	type byNode = map[*dag.Node][]*dag.Node
+	w := &wiring{graph: g, sources: byNode{}, gates: byNode{}, rehearsals: byNode{}, applies: byNode{}, ambiguous: map[*dag.Node][2]*dag.Node{}}
+	passes := make([]nearest, len(g.Nodes)) // what each node hands on
+	for _, n := range g.Order() {
+		var found nearest
+		for _, pred := range n.Preds {
+			found = found.or(passes[pred.Index])
+		}
+		if n.Once {
+			w.once = append(w.once, n)
+		}
+		if takesProposal(n) {
+			w.connect(n, found)
+		}
+		switch {
+		case proposes(n) || chooses(n):
+			found = nearest{source: n}
+		case applies(n):
+			found = nearest{} // a proposal that was applied is on offer no more
+		case n.Kind == HumanGate && len(w.sources[n]) == 1:
+			found = nearest{source: w.sources[n][0]}
+		}
+		found.distance++
+		passes[n.Index] = found
+	}
+	return w
+}
+
+func (w *wiring) connect(n *dag.Node, found nearest) {
+	switch {
+	case n.Has("proposal"):
+		for _, id := range n.List("proposal") {
+			if source := w.graph.Node(id); source != nil {
+				w.sources[n] = append(w.sources[n], source)
+			}
+		}
+	case found.rival != nil:
+		w.ambiguous[n] = [2]*dag.Node{found.source, found.rival}
+	case found.source != nil:
+		w.sources[n] = []*dag.Node{found.source}
+	}
+	users := w.applies
+	switch n.Kind {
+	case HumanGate:
+		users = w.gates
+	case OracleGate:
+		users = w.rehearsals
+	}
+	for _, source := range w.sources[n] {
+		users[source] = append(users[source], n)
+	}
+	if chooses(n) {
+		w.gates[n] = append(w.gates[n], n)
+	}
+}
+
+// approvers returns the gates upstream of an apply that decide its proposal.
+func (w *wiring) approvers(apply *dag.Node) []*dag.Node {
+	return slices.DeleteFunc(slices.Clone(w.gates[w.sources[apply][0]]), func(gate *dag.Node) bool {
+		return !w.graph.IsAncestor(gate, apply)
+	})
+}
+
+// authors returns the nodes that wrote what the sources offer.
+func (w *wiring) authors(sources ...*dag.Node) []*dag.Node {
+	var authors []*dag.Node
+	for _, source := range sources {
+		if chooses(source) {
+			authors = append(authors, w.authors(w.sources[source]...)...)
+		} else {
+			authors = append(authors, source)
+		}
+	}
+	return authors
+}
+
+// checkSources reports a `proposal` key that is wrong, or needed and missing.
+func (w *wiring) checkSources(n *dag.Node, required bool, fault report) (sound bool) {
+	sound = len(w.sources[n]) > 0
+	if rivals, ambiguous := w.ambiguous[n]; ambiguous && required {
+		fault("", n.ID+" is equally near the proposals of "+rivals[0].ID+" and "+rivals[1].ID+"; choose with `proposal = NODE`")
+	} else if !sound && required {
+		fault("", n.ID+" has no proposal upstream; put a provider_run, or a tool_call with `propose = true`, before it")
+	}
+	for _, source := range w.sources[n] {
+		switch {
+		case !proposes(source) && !chooses(source):
+			fault("proposal", source.ID+" makes no proposal; name a provider_run, or a tool_call with `propose = true`")
+		case !w.graph.IsAncestor(source, n):
+			fault("proposal", source.ID+" is not upstream of "+n.ID+"; add the edge `"+source.ID+" -> "+n.ID+"`")
+		default:
+			continue
+		}
+		sound = false
+	}
+	return sound
+}
