@@ -1,0 +1,10 @@
+// Command b3u runs AI-assisted code changes as a durable graph.
+package main
+
+import (
+	"os"
+
+	"github.com/b3ubot/b3u/internal/cli"
+)
+
+func main() { os.Exit(cli.Main()) }

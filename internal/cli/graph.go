@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/b3ubot/b3u/dag"
+)
+
+func (a *app) graphCommand() *cobra.Command {
+	var format string
+	cmd := &cobra.Command{
+		Use:   "graph TARGET",
+		Short: "Draw a graph, with its statuses, for Graphviz or Mermaid",
+		Example: `  b3u graph ci.dag | dot -Tsvg > ci.svg
+  b3u graph step.1 --format mermaid`,
+		Args: takes(1, 1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			formats := map[string]func(*dag.Graph, io.Writer, func(*dag.Node) dag.Status) error{"dot": (*dag.Graph).DOT, "mermaid": (*dag.Graph).Mermaid}
+			draw := formats[strings.ToLower(format)]
+			if draw == nil {
+				return fmt.Errorf("there is no format %q; use dot or mermaid", format)
+			}
+			st, err := a.look(args[0])
+			if err != nil {
+				return err
+			}
+			if !a.json {
+				return draw(st.Graph, a.Out, st.Shown)
+			}
+			var drawing strings.Builder
+			if err := draw(st.Graph, &drawing, st.Shown); err != nil {
+				return err
+			}
+			return a.printJSON(map[string]string{"format": format, "text": drawing.String()})
+		},
+	}
+	cmd.Flags().StringVar(&format, "format", "dot", "dot or mermaid")
+	return cmd
+}

@@ -1,0 +1,81 @@
+package engine
+
+import (
+	"github.com/b3ubot/b3u/dag"
+	"github.com/b3ubot/b3u/dagmodel"
+	"github.com/b3ubot/b3u/nodes"
+	"github.com/b3ubot/b3u/scheduler"
+)
+
+// Report is the JSON form of a run.
+type Report struct {
+	Status dag.Status `json:"status"`
+	// State is a step's; a plain graph has none.
+	State    string       `json:"state,omitempty"`
+	Graph    string       `json:"graph"`
+	Frontier []string     `json:"frontier"`
+	Nodes    []NodeReport `json:"nodes"`
+	Error    string       `json:"error,omitempty"`
+}
+
+// NodeReport is the JSON form of a node.
+type NodeReport struct {
+	ID       string            `json:"id"`
+	Kind     string            `json:"kind"`
+	Status   dag.Status        `json:"status"`
+	Evidence dagmodel.Evidence `json:"evidence"`
+	// Stale says why the next run drops this evidence.
+	Stale string `json:"stale,omitempty"`
+	// Decided is a decision that the next run takes in.
+	Decided *scheduler.Decision `json:"decided,omitempty"`
+	Rounds  []nodes.Round       `json:"rounds,omitempty"`
+}
+
+// Overall sums the run up in one status.
+func (v *View) Overall() dag.Status {
+	has := map[dag.Status]bool{}
+	for _, n := range v.Graph.Nodes {
+		has[v.effective(n)] = true
+	}
+	for _, status := range []dag.Status{dag.Running, Interrupted, dag.Failed, dag.Declined, dag.Waiting} {
+		if has[status] {
+			return status
+		}
+	}
+	switch {
+	case !has[dag.Pending]:
+		return dag.Done
+	case v.Live:
+		return dag.Running
+	}
+	return dag.Pending
+}
+
+// Frontier returns the unfinished nodes whose predecessors have all finished.
+func (v *View) Frontier() []*dag.Node { return v.Graph.Frontier(v.effective) }
+
+// Report describes the run and every node.
+func (v *View) Report() *Report {
+	r := &Report{Status: v.Overall(), Graph: v.Place.Path, Frontier: []string{}, Nodes: make([]NodeReport, len(v.Graph.Nodes))}
+	for _, n := range v.Frontier() {
+		r.Frontier = append(r.Frontier, n.ID)
+	}
+	for i, n := range v.Graph.Nodes {
+		r.Nodes[i] = v.NodeReport(n)
+	}
+	return r
+}
+
+// NodeReport describes one node.
+func (v *View) NodeReport(n *dag.Node) NodeReport {
+	r := NodeReport{ID: n.ID, Kind: n.Kind, Status: v.Shown(n), Evidence: v.Evidence(n)}
+	if v.outdated(n) {
+		r.Stale = v.Why(n)
+	} else if q, asked := scheduler.QuestionOf(n, r.Evidence); asked {
+		r.Decided = v.Decided(q)
+	}
+	if n.Has("repair") {
+		r.Rounds = nodes.Rounds(v.State, n)
+	}
+	return r
+}
