@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/b3ubot/b3u/dag"
+	"github.com/b3ubot/b3u/internal/text"
 	"github.com/b3ubot/b3u/oracle"
 	"github.com/b3ubot/b3u/scheduler"
 )
@@ -79,11 +80,10 @@ func (e *env) repair(t *scheduler.Task, verdict oracle.Verdict, result scheduler
 	case len(earlier) > 0 && round.Proposal != "" && earlier[len(earlier)-1].Proposal == round.Proposal:
 		stop = target.ID + " repeated its last proposal"
 	case t.Round > budget:
-		stop = fmt.Sprintf("the budget of %d repairs is spent", budget)
+		stop = "the budget of " + text.Count(budget, "repair") + " is spent"
 	default:
 		why := fmt.Sprintf("%s says %s; repair %d of %d", n.ID, verdict, t.Round, budget)
-		text := fmt.Sprintf("The check %s (%s) says %s. Its output:\n%s", n.ID, Action(n), verdict, tail(verdict.Output))
-		f := feedback{Text: text}
+		f := feedback{Text: fmt.Sprintf("The check %s (%s) says %s. Its output:\n%s", n.ID, Action(n), verdict, tail(verdict.Output))}
 		if len(round.Files) > 0 {
 			f.Proposal, f.Applied = round.Proposal, e.applied(t.State, round.Proposal)
 		}

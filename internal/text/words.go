@@ -1,6 +1,7 @@
 package text
 
 import (
+	"strconv"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -19,6 +20,14 @@ func Nearest(word string, valid []string) string {
 		}
 	}
 	return best
+}
+
+// Count returns "1 node", "2 nodes" and so on.
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return strconv.Itoa(n) + " " + noun + "s"
 }
 
 // ShellWord quotes s, if it needs it, so that a shell reads it as one word.
