@@ -33,6 +33,7 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	flags.Int64("max-tokens", 0, "halt before the run has used more than `N` tokens, over all its resumes")
 	flags.Float64("max-cost", 0, "halt before the run has cost more than `USD`, over all its resumes")
 	compileFlags(cmd)
+	metricsFlags(cmd)
 }
 
 // options returns how a graph runs in w. ask may be nil.
@@ -77,11 +78,18 @@ func (a *app) execute(cmd *cobra.Command, w *engine.Workspace, t lifecycle.Targe
 	if dryRun {
 		return a.dryRun(ctx, w, t, o)
 	}
+	exporter, err := a.startMetrics(cmd)
+	if err != nil {
+		return err
+	}
+	defer a.closeMetrics(exporter)
 	began, progress := time.Now(), a.NewProgress()
 	o.Begin, o.Observe = progress.Begin, progress.Observe
+	exporter.Watch(w, &o)
 	result, err := lifecycle.Execute(ctx, w, t, o)
 	progress.Stop()
 	if result.State == nil {
+		exporter.End(w.Root, dag.Failed, nil)
 		return cmp.Or(context.Cause(ctx), err)
 	}
 	if errors.Is(err, runfile.ErrLeftAlone) && ctx.Err() == nil {
@@ -94,6 +102,7 @@ func (a *app) execute(cmd *cobra.Command, w *engine.Workspace, t lifecycle.Targe
 	} else if err != nil {
 		status = dag.Failed
 	}
+	exporter.End(w.Root, status, result.State)
 	if status != dag.Done && status != engine.Interrupted {
 		a.printFailures(result.Look())
 	}
