@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strconv"
+	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -21,9 +23,15 @@ func hermetic(home string) []string {
 		"HOME=" + home, "B3U_HOME=" + filepath.Join(home, "state"), "XDG_CONFIG_HOME=" + filepath.Join(home, "config"),
 		"GIT_CONFIG_NOSYSTEM=1", "GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.com",
 		"GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.com",
-		"GORACE=atexit_sleep_ms=0", "GOTOOLCHAIN=local", "GOPROXY=off",
+		"GORACE=atexit_sleep_ms=0", "GOTOOLCHAIN=local", "GOPROXY=off", "GOCACHE=" + buildCache(),
 	}
 }
+
+// buildCache is shared, or every test of a Go workspace would compile the standard library.
+var buildCache = sync.OnceValue(func() string {
+	out, _ := exec.Command("go", "env", "GOCACHE").Output() // if empty, each test has its own
+	return strings.TrimSpace(string(out))
+})
 
 // scriptCommands can be added to by other test files.
 var scriptCommands = map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "await": await}
