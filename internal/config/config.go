@@ -16,6 +16,8 @@ import (
 
 	"github.com/spf13/pflag"
 	"github.com/spf13/viper"
+
+	"github.com/b3ubot/b3u/pal"
 )
 
 // WorkspaceFile is the name of a workspace's own configuration.
@@ -34,6 +36,7 @@ type Config struct {
 	UserFile      string              `mapstructure:"-"` // where providers are defined, whether or not it exists
 	Providers     map[string]Provider `mapstructure:"-"` // by lower-case name, built-in ones included
 	AllowlistFile string              `mapstructure:"-"` // what set ShellAllowlist; for the default, the file that could
+	OwnLimit      pal.Limit           `mapstructure:"-"` // what the workspace's file sets, whatever the flags say
 
 	Provider       string   // "" if none was chosen
 	Jobs           int      // at least 1
@@ -128,7 +131,7 @@ func (u *User) For(workspace string) (*Config, error) {
 	v.SetDefault("mock_fixtures", "b3u.fixtures.yaml")
 	v.SetDefault("repairs", -1)
 	v.SetDefault("candidates", 1)
-	cfg := &Config{UserFile: u.path, Providers: u.providers, AllowlistFile: path}
+	cfg := &Config{UserFile: u.path, Providers: u.providers, AllowlistFile: path, OwnLimit: limit(own)}
 	var secretFiles []string // these add up, so that no layer can expose what another hides
 	for _, l := range []layer{u.settings, own, u.overrides} {
 		for key, s := range l {
@@ -143,6 +146,21 @@ func (u *User) For(workspace string) (*Config, error) {
 		return nil, err
 	}
 	return cfg, nil
+}
+
+// Limit returns the budget that the user set, whatever any workspace says.
+func (u *User) Limit() pal.Limit { return limit(u.settings, u.overrides) }
+
+func limit(layers ...layer) pal.Limit {
+	v := viper.New()
+	for _, l := range layers {
+		for _, key := range []string{"max_tokens", "max_cost"} {
+			if s, set := l[key]; set {
+				v.Set(key, s.value)
+			}
+		}
+	}
+	return pal.Limit{Tokens: v.GetInt64("max_tokens"), Cost: v.GetFloat64("max_cost")}
 }
 
 func isAbsent(err error) bool {

@@ -67,6 +67,9 @@ func New(o Options) (*Engine, error) {
 // Close makes the trails durable.
 func (e *Engine) Close() error { return errors.Join(e.egress.Close(), e.tools.Close()) }
 
+// Limit returns the budget that the user set, which a batch shares among its workspaces.
+func (e *Engine) Limit() pal.Limit { return e.user.Limit() }
+
 // Workspace is a folder with its configuration.
 type Workspace struct {
 	Root   string

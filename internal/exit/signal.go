@@ -1,0 +1,51 @@
+package exit
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/b3ubot/b3u/internal/console"
+)
+
+// stopSignal is the cause of a context that a signal ended.
+type stopSignal syscall.Signal
+
+func (s stopSignal) Error() string {
+	return "stopped by a signal (" + syscall.Signal(s).String() + "); run the same command again to resume"
+}
+
+// Interruptible returns a context that the first signal ends, with a cause that
+// Report knows. The second closes kill, which ends children's grace periods, and
+// a third ends the program itself.
+func Interruptible(parent context.Context, c *console.Console, kill chan<- struct{}) (ctx context.Context, stop func()) {
+	ctx, cancel := context.WithCancelCause(parent)
+	signals, stopped := make(chan os.Signal, 2), make(chan struct{})
+	for _, sig := range []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
+		if sig != syscall.SIGHUP || !signal.Ignored(sig) { // nohup means it
+			signal.Notify(signals, sig)
+		}
+	}
+	brokenPipe := make(chan os.Signal, 1)
+	signal.Notify(brokenPipe, syscall.SIGPIPE) // a reader that leaves must not end a run
+	go func() {
+		defer signal.Stop(signals)
+		select {
+		case sig := <-signals:
+			cancel(stopSignal(sig.(syscall.Signal)))
+			c.Log(c.Err.Sprintf("%s\n", console.Yellow("stopping; interrupt again to kill what still runs")))
+		case <-stopped:
+			return
+		}
+		select {
+		case <-signals:
+			close(kill)
+		case <-stopped:
+		}
+	}()
+	return ctx, func() {
+		close(stopped)
+		cancel(nil)
+	}
+}
