@@ -19,6 +19,7 @@ import (
 	"github.com/b3ubot/b3u/internal/step"
 	"github.com/b3ubot/b3u/internal/workspace"
 	"github.com/b3ubot/b3u/nodes"
+	"github.com/b3ubot/b3u/pal"
 	"github.com/b3ubot/b3u/scheduler"
 	"github.com/b3ubot/b3u/scheduler/runfile"
 )
@@ -136,9 +137,23 @@ func (j *Job) View(w Workspace) (*engine.View, error) {
 func (j *Job) Look(w Workspace) Result {
 	v, err := j.View(w)
 	if err != nil {
-		return failure(w, err)
+		return Failure(w, err)
 	}
 	return describe(w, v, v.Overall())
+}
+
+// Spent returns what the job's run in a workspace has spent over all its resumes,
+// even if its step or configuration has faults now.
+func (j *Job) Spent(w Workspace) pal.Spend {
+	t, err := j.Target(w)
+	if err != nil {
+		return pal.Spend{}
+	}
+	snapshot, err := t.Preview(j.Template, nodes.Kinds())
+	if err != nil {
+		return pal.Spend{} // it never ran, or its next run reports why it cannot be read
+	}
+	return nodes.Spent(snapshot.State())
 }
 
 // replacedDir, among a graph's belongings, holds the texts that templates replaced.

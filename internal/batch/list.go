@@ -33,6 +33,9 @@ type Workspace struct {
 	Problem string `json:"problem,omitempty"`
 }
 
+// name is unique in a list.
+func (w Workspace) name() string { return cmp.Or(w.Root, w.Path) }
+
 // Sources say where a list of workspaces comes from.
 type Sources struct {
 	// Base is the folder that relative paths start from; "" is the current one.
@@ -122,7 +125,7 @@ func unquote(s string) string {
 // add takes the first of an entry's readings that exists, or else name as a glob.
 func (l *lister) add(name string, readings []string) {
 	for _, path := range readings {
-		if _, err := os.Lstat(locate(l.base, path)); path != "" && err == nil {
+		if _, err := os.Lstat(Locate(l.base, path)); path != "" && err == nil {
 			l.addFolder(path)
 			return
 		}
@@ -133,7 +136,7 @@ func (l *lister) add(name string, readings []string) {
 	}
 	// Only what the person typed is a pattern, not the folder that it starts from.
 	start, pattern := doublestar.SplitPattern(filepath.Clean(name))
-	folder := locate(l.base, start)
+	folder := Locate(l.base, start)
 	matches, err := doublestar.Glob(os.DirFS(folder), pattern, doublestar.WithNoHidden(), doublestar.WithFailOnIOErrors())
 	matches = slices.DeleteFunc(matches, func(match string) bool {
 		info, err := os.Stat(filepath.Join(folder, match))
@@ -151,7 +154,7 @@ func (l *lister) add(name string, readings []string) {
 }
 
 func (l *lister) addFolder(path string) {
-	full := locate(l.base, path)
+	full := Locate(l.base, path)
 	info, err := os.Stat(full)
 	root, rootErr := engine.Root(full)
 	if cause, is := errors.AsType[*fs.PathError](err); is {
@@ -175,8 +178,8 @@ func (l *lister) first(key any) bool {
 	return !seen
 }
 
-// locate expands ~ and starts a relative path from base.
-func locate(base, path string) string {
+// Locate expands ~ and starts a relative path from base.
+func Locate(base, path string) string {
 	if path == "~" || strings.HasPrefix(path, "~/") {
 		if home, err := os.UserHomeDir(); err == nil {
 			return home + path[1:]
@@ -188,10 +191,10 @@ func locate(base, path string) string {
 	return filepath.Join(base, path)
 }
 
-// locateFile is locate, but falls back to the current folder, as targets do.
+// locateFile is Locate, but falls back to the current folder, as targets do.
 func locateFile(base, path string) string {
-	if _, err := os.Stat(locate(base, path)); errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(Locate(base, path)); errors.Is(err, fs.ErrNotExist) {
 		base = ""
 	}
-	return locate(base, path)
+	return Locate(base, path)
 }

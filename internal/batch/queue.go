@@ -104,7 +104,9 @@ func identify(q scheduler.Question, r *nodes.Review) (operation, key string) {
 	} else if q.Node.Kind == nodes.ToolCall {
 		return nodes.Action(q.Node), sum("operation", nodes.Action(q.Node))
 	}
-	parts := []string{"gate", r.Question}
+	// What a person has rejected before needs a person, and so is never decided in
+	// passing with the same diff elsewhere.
+	parts := []string{"gate", r.Question, fmt.Sprint(q.NeedsPerson)}
 	for _, option := range r.Options {
 		if parts = append(parts, evidence.Sum([]byte(option.Diff))); strings.Contains(option.Diff, "\nBinary file of ") {
 			parts = append(parts, option.Content) // the diff gives only its size
@@ -122,7 +124,7 @@ func (g *Group) IDs() []string {
 	shown := make([]string, len(g.Members))
 	for i, m := range g.Members {
 		verdicts, _ := json.Marshal(m.Verdicts) // plain structs cannot fail
-		shown[i] = sum(m.Detail, string(verdicts))
+		shown[i] = sum(m.Detail, string(verdicts), fmt.Sprint(m.Declined))
 	}
 	slices.Sort(shown)
 	all := sum(slices.Compact(shown)...)

@@ -42,12 +42,15 @@ type Result struct {
 	// WouldRun and WouldSend, an estimate in tokens, are set by a dry run.
 	WouldRun  []string `json:"would_run,omitempty"`
 	WouldSend int64    `json:"would_send_tokens,omitempty"`
+
+	parking parking
 }
 
 // Failed reports whether the workspace counts as failed.
 func (r Result) Failed() bool { return r.Status == dag.Failed || r.Status == dag.Declined }
 
-func failure(w Workspace, err error) Result {
+// Failure is the result of a workspace that err stopped.
+func Failure(w Workspace, err error) Result {
 	r := Result{Path: w.Path, Status: dag.Failed, Locked: errors.Is(err, runfile.ErrLocked)}
 	r.blame(w, err.Error())
 	return r

@@ -11,6 +11,7 @@ import (
 	"github.com/b3ubot/b3u/dag"
 	"github.com/b3ubot/b3u/internal/engine"
 	"github.com/b3ubot/b3u/internal/lifecycle"
+	"github.com/b3ubot/b3u/internal/metrics"
 	"github.com/b3ubot/b3u/nodes"
 	"github.com/b3ubot/b3u/pal"
 	"github.com/b3ubot/b3u/scheduler"
@@ -33,49 +34,54 @@ type Runner struct {
 	Settings
 	// Budget, if set, is shared by the runs, which add only new spending to it.
 	Budget *pal.Meter
-	// Prepare, if set, may add to a run's options, such as an observer. The
-	// function that it returns is called when the run has ended.
-	Prepare func(Workspace, *nodes.Options) (ended func())
+	// Metrics, if set, is told of every run.
+	Metrics *metrics.Exporter
 }
 
 // Run runs or resumes one workspace. Whatever goes wrong is in the Result.
 func (r *Runner) Run(ctx context.Context, w Workspace) Result {
+	result, state := r.run(ctx, w)
+	r.Metrics.End(w.name(), result.Status, state)
+	return result
+}
+
+func (r *Runner) run(ctx context.Context, w Workspace) (result Result, _ *scheduler.State) {
 	ws, t, o, err := r.open(w)
 	if err != nil {
-		return failure(w, err)
+		return Failure(w, err), nil
 	}
 	if r.DryRun {
-		return dryRun(ctx, w, ws, t, o)
+		return dryRun(ctx, w, ws, t, o), nil
 	}
 	replaced := r.Job.replaced(t.Place)
 	if replaced != nil {
 		if err := keep(t.Place, replaced); err != nil {
-			return failure(w, err)
+			return Failure(w, err), nil
 		}
 	}
-	if r.Prepare != nil {
-		defer r.Prepare(w, &o)()
-	}
+	r.Metrics.Watch(ws, &o)
 	ended, err := lifecycle.Execute(ctx, ws, t, o)
-	var result Result
 	switch {
 	case ended.State == nil && ctx.Err() != nil:
-		return Result{Path: w.Path, Status: engine.Interrupted}
+		return Result{Path: w.Path, Status: engine.Interrupted}, nil
 	case ended.State == nil:
-		result = failure(w, err)
-		result.Spent = r.Job.Look(w).Spent
-		return result
+		result = Failure(w, err)
+		result.Spent = r.Job.Spent(w)
+		return result, nil
 	case ctx.Err() != nil && ended.Status != dag.Done:
-		result = describe(w, ended.Look().View, engine.Interrupted)
+		result = Result{Path: w.Path, Status: engine.Interrupted}
 	case err != nil && ctx.Err() == nil && !errors.Is(err, runfile.ErrLeftAlone):
-		result = failure(w, err)
-		result.Spent = nodes.Spent(ended.State)
+		result = Failure(w, err)
+	case ended.Status == dag.Done:
+		result = Result{Path: w.Path, Status: dag.Done}
 	default:
-		result = describe(w, ended.Look().View, ended.Status)
+		v := ended.Look().View
+		result = describe(w, v, ended.Status)
 		result.OverBudget = r.Budget != nil && o.Limit == r.Engine.Limit() && overBudget(ended.State)
+		result.parking = park(v)
 	}
-	result.Ran, result.Replaced = ended.Considered, replaced != nil
-	return result
+	result.Spent, result.Ran, result.Replaced = nodes.Spent(ended.State), ended.Considered, replaced != nil
+	return result, ended.State
 }
 
 // Renew begins a new run in a workspace, as Fresh does, but runs nothing. Like
@@ -90,7 +96,7 @@ func (r *Runner) Renew(ctx context.Context, w Workspace) Result {
 		err = renew(t.Place)
 	}
 	if err != nil {
-		return failure(w, err)
+		return Failure(w, err)
 	}
 	return Result{Path: w.Path, Status: dag.Pending}
 }
@@ -143,7 +149,7 @@ func overBudget(s *scheduler.State) bool {
 func dryRun(ctx context.Context, w Workspace, ws *engine.Workspace, t lifecycle.Target, o nodes.Options) Result {
 	plan, egress, err := lifecycle.DryRun(ctx, ws, t, o)
 	if err != nil {
-		return failure(w, err)
+		return Failure(w, err)
 	}
 	r := Result{Path: w.Path, Status: dag.Done, Spent: nodes.Spent(plan.State), Ran: plan.Left()}
 	const mostNamed = 50

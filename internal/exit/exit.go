@@ -59,6 +59,13 @@ func Report(c *console.Console, program string, err error) int {
 	} else if err.Error() != "" {
 		c.Err.Printf("%s %s\n", console.Red(program+":"), err)
 	}
+	return code(err)
+}
+
+// Quietly returns an error that has err's exit code, and prints nothing.
+func Quietly(err error) error { return With(code(err), nil) }
+
+func code(err error) int {
 	if stop, is := errors.AsType[stopSignal](err); is {
 		return Signal + int(stop)
 	} else if errors.Is(err, runfile.ErrLocked) {

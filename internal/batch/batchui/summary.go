@@ -29,7 +29,7 @@ type Summary struct {
 
 // Print gives the failures by cause, the counts, and what to type next.
 func (s Summary) Print(out *console.Stream, r *batch.Report) {
-	s.printCauses(out, r)
+	s.PrintCauses(out, r)
 	var ran, replaced, undecided int
 	for _, w := range r.Workspaces {
 		if ran += w.Ran; w.Replaced {
@@ -63,7 +63,8 @@ func (s Summary) Print(out *console.Stream, r *batch.Report) {
 	}
 }
 
-func (s Summary) printCauses(out *console.Stream, r *batch.Report) {
+// PrintCauses gives the failures by cause, the commonest first.
+func (s Summary) PrintCauses(out *console.Stream, r *batch.Report) {
 	causes := r.Causes()
 	for _, group := range causes[:min(len(causes), spelledOut)] {
 		first := group[0]
@@ -87,7 +88,7 @@ func (s Summary) printCauses(out *console.Stream, r *batch.Report) {
 
 // PrintDryRun says what would run, once for all the workspaces that agree.
 func (s Summary) PrintDryRun(out *console.Stream, r *batch.Report) {
-	s.printCauses(out, r)
+	s.PrintCauses(out, r)
 	var plans []string
 	var tokens int64
 	paths := map[string][]string{}
