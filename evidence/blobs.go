@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 
 	"github.com/b3ubot/b3u/internal/disk"
 )
@@ -29,10 +30,13 @@ func IsDigest(s string) bool {
 }
 
 // Blobs is a folder of files named by their digests. It is safe for concurrent use.
-type Blobs struct{ dir string }
+type Blobs struct {
+	dir  string
+	made atomic.Bool // dir is known to be durable
+}
 
 // OpenBlobs returns the store in dir, which is created by the first Put.
-func OpenBlobs(dir string) *Blobs { return &Blobs{dir} }
+func OpenBlobs(dir string) *Blobs { return &Blobs{dir: dir} }
 
 func (b *Blobs) path(digest string) string {
 	return filepath.Join(b.dir, strings.TrimPrefix(digest, digestPrefix))
@@ -41,12 +45,15 @@ func (b *Blobs) path(digest string) string {
 // Put stores data durably and returns its digest. It mends a damaged copy.
 func (b *Blobs) Put(data []byte) (string, error) {
 	digest := Sum(data)
+	if _, err := os.Stat(b.dir); err != nil || !b.made.Load() {
+		if err := disk.MkdirAll(b.dir, 0o755); err != nil {
+			return "", err
+		}
+		b.made.Store(true)
+	}
 	if stored, err := os.ReadFile(b.path(digest)); err == nil && bytes.Equal(stored, data) {
 		// Whoever wrote it may not have got as far as syncing its name.
 		return digest, disk.For(b.dir).SyncDir(b.dir)
-	}
-	if err := disk.MkdirAll(b.dir, 0o755); err != nil {
-		return "", err
 	}
 	return digest, WriteFile(b.path(digest), data, 0o644)
 }

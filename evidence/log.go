@@ -92,6 +92,7 @@ func parseTail(path string, data []byte, offset int64, anchor string) (t *Tail, 
 type Log struct {
 	file    disk.File
 	chain   chain
+	size    int64 // without pending
 	pending []byte
 	err     error
 }
@@ -107,7 +108,7 @@ func (t *Tail) Continue() (*Log, error) {
 	if len(t.Torn) > 0 {
 		err = f.Truncate(t.end)
 	}
-	log := &Log{file: f, chain: t.last}
+	log := &Log{file: f, chain: t.last, size: t.end}
 	if err == nil && t.last.id == "" {
 		log.chain, err = newChain(), fsys.SyncDir(filepath.Dir(t.path))
 	}
@@ -129,14 +130,26 @@ func (l *Log) Append(typ string, body any) error {
 // Sync makes every record so far durable.
 func (l *Log) Sync() error {
 	if l.err == nil {
-		if _, l.err = l.file.Write(l.pending); l.err == nil {
-			l.err = l.file.Sync()
-		}
+		l.err = l.flush()
 	}
 	if l.pending = l.pending[:0]; cap(l.pending) > 1<<20 {
 		l.pending = slices.Clone(l.pending) // do not keep one huge record's room
 	}
 	return l.err
+}
+
+func (l *Log) flush() error {
+	if _, err := l.file.Write(l.pending); err != nil {
+		return err
+	}
+	if err := l.file.Sync(); err != nil {
+		// The kernel may go on showing these bytes and never store them. The next
+		// writer would build on them, and a power loss leave a hole in the middle.
+		_ = l.file.Truncate(l.size) // the first error is the one that matters
+		return err
+	}
+	l.size += int64(len(l.pending))
+	return nil
 }
 
 // Close closes the file. Records that were not synced are dropped.

@@ -5,14 +5,23 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 )
 
-// MkdirAll makes a folder and its parents, durably.
+// MkdirAll makes a folder and its parents, durably. It syncs the name of the
+// deepest one that exists too, since its maker may have died before doing so.
 func MkdirAll(dir string, perm fs.FileMode) error {
-	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
+	parent := filepath.Dir(dir)
+	_, err := os.Stat(dir)
+	if err == nil {
+		err = For(dir).SyncDir(parent)
+		if errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EINVAL) || errors.Is(err, syscall.EROFS) {
+			return nil // it lies in a folder that we cannot have changed
+		}
+	}
+	if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	parent := filepath.Dir(dir)
 	if err := MkdirAll(parent, perm); err != nil {
 		return err
 	}
@@ -20,6 +29,17 @@ func MkdirAll(dir string, perm fs.FileMode) error {
 		return err
 	}
 	return For(dir).SyncDir(parent)
+}
+
+// SyncFile makes durable what any process has written to a file, if it exists.
+func SyncFile(path string) error {
+	f, err := For(path).OpenFile(path, os.O_RDONLY, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return errors.Join(f.Sync(), f.Close())
 }
 
 // Stage writes a temporary file with exactly the given mode and syncs it, ready
