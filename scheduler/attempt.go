@@ -155,6 +155,9 @@ func (r *run) outcome(a *attempt, status dag.Status) draft {
 	if a.answer != nil {
 		next = next.addAll(a.answer.evidence())
 	}
+	if errors.Is(a.Err, errInterrupted) { // no more than a crash does it lose a decision
+		next = next.carry(old, keyAsks, keyNeeds, keyTicket)
+	}
 	if a.Err != nil {
 		next = next.add(keyError, brief(a.Err.Error()))
 	}

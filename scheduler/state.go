@@ -98,5 +98,6 @@ func (s *State) setNotes(notes map[string]string) {
 func approvedNote(n *dag.Node, content string) string { return NodeNote(n, "approved:"+content) }
 func rejectedNote(n *dag.Node, content string) string { return NodeNote(n, "rejected:"+content) }
 
-// onceNote is not the node's own, so that it outlives a Reset of an ancestor.
+// onceNote is set once a node has started: to the ticket of its open question, if
+// it has one. It is not the node's own, so that it outlives a Reset of an ancestor.
 func onceNote(n *dag.Node) string { return "once:" + n.ID }

@@ -30,16 +30,40 @@ func (r *run) startedOnce(n *dag.Node) bool {
 		return false
 	}
 	old := r.evidence[n.Index]
+	if q, asked := QuestionOf(n, old); asked && r.usedUp(q) {
+		return true
+	}
 	if dag.StatusOf(old) == dag.Waiting {
 		return old.Get(keyAsks) == AskOnce // otherwise the same attempt goes on
 	}
 	return r.notes[onceNote(n)] != "" || count(old, keyAttempt) > 0
 }
 
+// usedUp reports whether a once node has moved on since it asked q, which an older
+// version of the file has brought back. The answer to q cannot start it again.
+func (r *run) usedUp(q Question) bool {
+	if !q.Node.Once {
+		return false
+	}
+	latest := r.notes[onceNote(q.Node)]
+	return latest != "" && latest != q.Ticket
+}
+
+// withQuestion adds to notes which question is a once node's latest.
+func withQuestion(notes map[string]string, q Question) map[string]string {
+	if !q.Node.Once {
+		return notes
+	}
+	return merged(map[string]string{onceNote(q.Node): q.Ticket}, notes)
+}
+
 func (r *run) askOnce(n *dag.Node) {
 	old := r.evidence[n.Index]
 	next := newDraft(dag.Waiting).add(keyAttempt, strconv.Itoa(attemptNumber(old))).
 		add(keyDigest, r.digests.of(n, r.State)).carry(old, keyRound, keyFeedback)
+	if q, asked := QuestionOf(n, old); asked && r.usedUp(q) {
+		old = nil
+	}
 	r.ask(n, next, Wait{Contents: []string{AskOnce}, NeedsPerson: true}, old, nil)
 }
 
@@ -64,7 +88,7 @@ func (r *run) ask(n *dag.Node, next draft, w Wait, asked dagmodel.Evidence, note
 	if slices.ContainsFunc(w.Contents, func(content string) bool { return r.notes[rejectedNote(n, content)] != "" }) {
 		q.NeedsPerson = true
 	}
-	r.record(Record{Type: Parked, Changes: []Change{r.change(n, next.addQuestion(q), "")}, Notes: notes})
+	r.record(Record{Type: Parked, Changes: []Change{r.change(n, next.addQuestion(q), "")}, Notes: withQuestion(notes, q)})
 	r.enter(n, waiting)
 	s := &r.slots[n.Index]
 	if s.held {
@@ -154,7 +178,7 @@ func (r *run) decline(n *dag.Node, asked dagmodel.Evidence, a *answer) {
 			next = next.add(f.Key, f.Value)
 		}
 	}
-	notes := r.decisionNotes(n, a)
+	notes := withQuestion(r.decisionNotes(n, a), q)
 	r.record(Record{
 		Type: Finished, Changes: []Change{r.change(n, next, "")}, Decision: &a.Decision, Notes: notes,
 		Ended: []Ending{{Node: n.ID, Kind: n.Kind, Status: dag.Declined}},

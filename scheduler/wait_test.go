@@ -156,3 +156,32 @@ func TestADoubtReopensANodeAndWhatFollows(t *testing.T) {
 	b.graph.Node("y").Source.SetEvidence(nil)
 	b.expect(dag.Done, "g g x y")
 }
+
+func TestAnOlderFileDoesNotBringBackAOnceNodesApproval(t *testing.T) {
+	b := newBench(t, "node a job; once = true")
+	b.handlers["a"] = failing
+	b.expect(dag.Failed, "a")
+	b.expect(dag.Waiting, "")
+	older := string(b.graph.File.Bytes())
+	b.decide("a", scheduler.Decision{Approved: true})
+	b.expect(dag.Failed, "a")
+	b.load(older)
+	b.expect(dag.Waiting, "")
+	b.decide("a", scheduler.Decision{Approved: true})
+	b.expect(dag.Failed, "a")
+}
+
+func TestAnInterruptDoesNotLoseADecision(t *testing.T) {
+	b := newBench(t, "node g gate")
+	b.expect(dag.Waiting, "g")
+	b.decide("g", scheduler.Decision{Approved: true})
+	ctx, interrupt := context.WithCancel(t.Context())
+	b.fail = func(scheduler.Record) error {
+		interrupt()
+		return nil
+	}
+	if outcome, err := scheduler.Run(ctx, b, b.options); err == nil {
+		t.Fatalf("%s in spite of the interrupt", outcome.Status)
+	}
+	b.expect(dag.Done, "g")
+}
