@@ -101,6 +101,9 @@ func (f *File) stopped() error {
 	if f.err == nil {
 		return nil
 	}
+	if errors.Is(f.err, errRemoved) {
+		return fmt.Errorf("cannot record the run of %s: %w; the file still says what is done, so run the same command again", f.Path, f.err)
+	}
 	return fmt.Errorf("cannot record the run of %s: %w; what was recorded is whole, so mend that and run the same command again", f.Path, f.err)
 }
 
@@ -128,6 +131,9 @@ func (f *File) commit(records []scheduler.Record) error {
 	if err := f.sync(); err != nil {
 		return err
 	}
+	if err := f.checkJournal(); err != nil {
+		return err
+	}
 	if urgent {
 		if err := f.rewrite(false); err != nil {
 			return err
@@ -145,6 +151,9 @@ func (f *File) begin() (err error) {
 	opened := Event{Record: scheduler.Record{Type: Opened}, Statuses: f.statuses()}
 	if f.log == nil {
 		if f.log, err = f.tail.Continue(); err != nil {
+			return err
+		}
+		if f.journal, err = os.Stat(f.Journal()); err != nil {
 			return err
 		}
 		opened.TornBytes = len(f.tail.Torn)

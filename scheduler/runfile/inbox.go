@@ -46,6 +46,11 @@ func (p Place) Decide(ticket string, offer *scheduler.Decision) (*scheduler.Deci
 	if err := json.Unmarshal(data, &d); err != nil || d.Version != inboxVersion {
 		return nil, fmt.Errorf("%s is not a decision that this b3u can read; upgrade b3u, or remove the file and decide again", path)
 	}
+	// Whoever posted it may have died before syncing its name. One who only looks
+	// may be on a disk that cannot sync at all.
+	if err := disk.For(path).SyncDir(filepath.Dir(path)); err != nil && offer != nil {
+		return nil, fmt.Errorf("cannot record the decision: %w", err)
+	}
 	return &d.Decision, nil
 }
 
@@ -53,6 +58,9 @@ func (p Place) post(path string, d *scheduler.Decision) error {
 	data, err := json.Marshal(storedDecision{inboxVersion, *d})
 	if err == nil {
 		err = p.makeDir()
+	}
+	if err == nil {
+		err = disk.SyncFile(p.Journal()) // the question must last as long as its answer
 	}
 	if err == nil {
 		err = disk.MkdirAll(filepath.Dir(path), 0o755)

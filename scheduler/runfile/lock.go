@@ -14,7 +14,10 @@ var ErrLocked = errors.New("another executor holds the graph")
 
 // lock is the kernel's, so it ends with its process. It is on a file of its own,
 // because the .dag file is replaced all the time.
-type lock struct{ file *os.File }
+type lock struct {
+	file *os.File
+	info os.FileInfo
+}
 
 func (p Place) lockPath() string { return filepath.Join(p.Dir(), "lock") }
 
@@ -26,13 +29,17 @@ func (p Place) lock() (lock, error) {
 	if err != nil {
 		return lock{}, err
 	}
+	info, err := f.Stat()
+	if err != nil {
+		return lock{}, errors.Join(err, f.Close())
+	}
 	// A killed executor's last child shares the lock until it has started its program.
 	for tries := 5; ; tries-- {
 		err = setLock(f, true)
 		busy := errors.Is(err, syscall.EAGAIN) || errors.Is(err, syscall.EACCES)
 		switch {
 		case err == nil:
-			return lock{f}, nil
+			return lock{f, info}, nil
 		case !busy:
 			return lock{}, errors.Join(fmt.Errorf("cannot lock %s: %w", p.lockPath(), err), f.Close())
 		case tries == 0:
@@ -43,6 +50,13 @@ func (p Place) lock() (lock, error) {
 }
 
 func (l lock) release() error { return errors.Join(setLock(l.file, false), l.file.Close()) }
+
+// replaced reports whether the lock's file was removed and another executor has
+// made a new one.
+func (l lock) replaced() bool {
+	now, err := os.Stat(l.file.Name())
+	return err == nil && !os.SameFile(l.info, now)
+}
 
 // Live reports whether an executor holds the graph now. It takes no lock itself.
 func (p Place) Live() bool {

@@ -37,6 +37,9 @@ func (f *File) rewrite(final bool) error {
 	if !f.behind && !final {
 		return nil
 	}
+	if f.lock.replaced() {
+		return errRemoved // and the file is another executor's by now
+	}
 	began := time.Now()
 	defer func() { f.cost = time.Since(began) }()
 	f.behind = true
@@ -50,9 +53,22 @@ func (f *File) rewrite(final bool) error {
 	if err == nil && final && !f.behind {
 		err = disk.For(f.File()).SyncDir(filepath.Dir(f.File()))
 	}
-	if _, gone := os.Lstat(f.Journal()); err == nil && errors.Is(gone, fs.ErrNotExist) {
-		err = errors.New("its journal in .b3u was removed during the run")
+	return err
+}
+
+var errRemoved = errors.New("its journal in .b3u was removed or moved during the run")
+
+// checkJournal stops a run whose records go nowhere, and saves to the file what
+// it still can.
+func (f *File) checkJournal() error {
+	now, err := os.Stat(f.Journal())
+	if err == nil && os.SameFile(f.journal, now) {
+		return nil
 	}
+	if err == nil || errors.Is(err, fs.ErrNotExist) {
+		err = errRemoved
+	}
+	_ = f.rewrite(true) // the first error is the one that matters
 	return err
 }
 
