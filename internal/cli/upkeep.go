@@ -2,4 +2,6 @@ package cli
 
 import "github.com/spf13/cobra"
 
-func (a *app) upkeepCommands() []*cobra.Command { return []*cobra.Command{a.versionCommand()} }
+func (a *app) upkeepCommands() []*cobra.Command {
+	return []*cobra.Command{a.initCommand(), a.versionCommand()}
+}

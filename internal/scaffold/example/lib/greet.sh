@@ -1,0 +1,5 @@
+# The greeter's phrases.
+
+greet() {
+  echo "Hello, ${1:-world}!"
+}
