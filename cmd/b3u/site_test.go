@@ -1,0 +1,92 @@
+package main
+
+import (
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/b3ubot/b3u/dagmodel"
+)
+
+const runJournal = ".b3u/runs/run.dag/journal.jsonl"
+
+// site is a workspace inside a home of its own, for tests that are no scripts.
+type site struct {
+	*testing.T
+	home string
+}
+
+func newSite(t *testing.T) site { return site{t, t.TempDir()} }
+
+func (s site) check(err error) {
+	s.Helper()
+	if err != nil {
+		s.Fatal(err)
+	}
+}
+
+func (s site) path(name string) string { return filepath.Join(s.home, "ws", name) }
+
+func (s site) write(name, text string) {
+	s.check(os.MkdirAll(filepath.Dir(s.path(name)), 0o755))
+	s.check(os.WriteFile(s.path(name), []byte(text), 0o644))
+}
+
+// read gives "" for a file that is missing.
+func (s site) read(name string) string {
+	data, _ := os.ReadFile(s.path(name))
+	return string(data)
+}
+
+func (s site) command(argv ...string) *exec.Cmd {
+	cmd := exec.Command(argv[0], argv[1:]...)
+	cmd.Dir, cmd.Env = s.path("."), append(hermetic(s.home), "PATH="+os.Getenv("PATH"))
+	return cmd
+}
+
+func (s site) exec(argv ...string) (code int, output string) {
+	cmd := s.command(argv...)
+	data, _ := cmd.CombinedOutput() // the code tells, and is -1 if it did not start
+	return cmd.ProcessState.ExitCode(), string(data)
+}
+
+func (s site) expect(want int, argv ...string) string {
+	s.Helper()
+	code, output := s.exec(argv...)
+	if code != want {
+		s.Fatalf("%v: exit code %d, want %d\n%s", argv, code, want, output)
+	}
+	return output
+}
+
+// journalStatuses reads the whole lines of run.dag's journal, without the engine.
+func (s site) journalStatuses() map[string]string {
+	statuses := map[string]string{}
+	for line := range strings.Lines(s.read(runJournal)) {
+		var record struct {
+			Changes []struct {
+				Node     string
+				Evidence dagmodel.Evidence
+			}
+		}
+		if strings.HasSuffix(line, "\n") {
+			s.check(json.Unmarshal([]byte(line), &record))
+		}
+		for _, c := range record.Changes {
+			statuses[c.Node] = c.Evidence.Get("status")
+		}
+	}
+	return statuses
+}
+
+func authoredPart(file string) (authored string) {
+	for line := range strings.Lines(file) {
+		if !strings.HasPrefix(strings.TrimSpace(line), "@") {
+			authored += line
+		}
+	}
+	return authored
+}
