@@ -1,0 +1,39 @@
+# build, demo and test need only Go, git, make and bash. The other targets install
+# what they lack, through scripts/need.sh.
+SHELL := bash
+export PATH := $(CURDIR)/bin:$(CURDIR)/.tools/bin:$(PATH)
+
+.PHONY: build fleet demo test race lint self integration soak fuzz bench dist clean
+
+build:
+	go build -o bin/ ./cmd/b3u
+
+fleet:
+	go build -o bin/ ./cmd/b3u-fleet
+
+demo: build
+	bash scripts/demo.sh
+
+test:
+	go test ./...
+
+race:
+	go test -race ./...
+
+lint:
+	bash scripts/need.sh golangci-lint
+	go vet -tags integration ./...
+	golangci-lint run --build-tags integration ./...
+
+self: build
+	b3u execute ci.dag --fresh --keep-going
+
+bench: build
+	bash scripts/need.sh ninja task
+	go run ./bench $(BENCH)
+
+dist:
+	bash scripts/dist.sh dist
+
+clean:
+	rm -rf bin dist .tools .b3u

@@ -1,0 +1,44 @@
+#!/usr/bin/env bash
+# Usage: need.sh PROGRAM...
+# Installs each program that is not on PATH: from Debian, or from conda-forge into
+# .tools/, whose bin folder the Makefile puts on PATH.
+set -euo pipefail
+tools=$(cd "$(dirname "$0")/.." && pwd)/.tools
+
+missing() {
+	echo "$0: $1 is missing, and so is $2, which would install it; install either and try again" >&2
+	exit 1
+}
+
+debian() {
+	command -v apt-get >/dev/null || missing "$program" apt-get
+	local as_root=(env DEBIAN_FRONTEND=noninteractive)
+	[ "$(id -u)" -eq 0 ] || as_root=(sudo "${as_root[@]}")
+	[ -n "${updated:-}" ] || "${as_root[@]}" apt-get update -qq
+	updated=yes
+	"${as_root[@]}" apt-get install -qq -y --no-install-recommends "$@" >/dev/null
+}
+
+conda_forge() {
+	command -v micromamba >/dev/null || missing "$program" micromamba
+	micromamba create -q -y -p "$tools/$program" --override-channels -c conda-forge "$1"
+	mkdir -p "$tools/bin"
+	ln -sf "../$program/bin/$program" "$tools/bin/$program"
+}
+
+for program in "$@"; do
+	if command -v "$program" >/dev/null; then
+		continue
+	fi
+	echo "installing $program"
+	case $program in
+	golangci-lint) conda_forge golangci-lint=2.12.2 ;;
+	temporal) conda_forge temporalio-cli=1.7.0 ;;
+	task) conda_forge go-task ;;
+	chromium) debian chromium fonts-dejavu-core ;;
+	ninja) debian ninja-build ;;
+	npm | python3) debian "$program" ;;
+	prometheus) debian prometheus ;;
+	*) missing "$program" "a rule for it" ;;
+	esac
+done
