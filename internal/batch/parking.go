@@ -11,20 +11,20 @@ import (
 	"github.com/b3ubot/b3u/scheduler/runfile"
 )
 
-// parking is all that is kept of a workspace that waits: enough to see, without
+// Parking is all that is kept of a workspace that waits: enough to see, without
 // opening its graph, that there is something to do.
-type parking struct {
-	place       runfile.Place
-	tickets     []string
-	journalSize int64
-	awake       bool // it is queued or runs
+type Parking struct {
+	Place       runfile.Place `json:"place"`
+	Tickets     []string      `json:"tickets"`
+	JournalSize int64         `json:"journal_size"`
+	awake       bool          // it is queued or runs
 }
 
-func park(v *engine.View) parking {
-	p := parking{place: v.Place, journalSize: journalSize(v.Place)}
+func park(v *engine.View) Parking {
+	p := Parking{Place: v.Place, JournalSize: journalSize(v.Place)}
 	for _, q := range v.Questions() {
 		if v.Status(q.Node) == dag.Waiting {
-			p.tickets = append(p.tickets, strings.Clone(q.Ticket))
+			p.Tickets = append(p.Tickets, strings.Clone(q.Ticket))
 		}
 	}
 	return p
@@ -45,12 +45,12 @@ func pollInterval(parked int) time.Duration {
 }
 
 // wake marks and returns the workspaces that have something to do, in order.
-func wake(parked map[int]parking) (woken []int) {
+func wake(parked map[int]Parking) (woken []int) {
 	for i, p := range parked {
 		if p.awake {
 			continue
 		}
-		if p.awake = p.decided() || p.changed(); p.awake {
+		if p.awake = p.Ready(); p.awake {
 			woken = append(woken, i)
 		}
 		parked[i] = p
@@ -59,23 +59,26 @@ func wake(parked map[int]parking) (woken []int) {
 	return woken
 }
 
-func (p *parking) decided() bool {
-	return slices.ContainsFunc(p.tickets, func(ticket string) bool {
-		d, err := p.place.Decide(ticket, nil)
+// Ready reports whether the workspace has something to do.
+func (p *Parking) Ready() bool { return p.decided() || p.changed() }
+
+func (p *Parking) decided() bool {
+	return slices.ContainsFunc(p.Tickets, func(ticket string) bool {
+		d, err := p.Place.Decide(ticket, nil)
 		return d != nil || err != nil // the run reports a decision that cannot be read
 	})
 }
 
 // changed reports whether another process has reset the run or asked anew.
-func (p *parking) changed() bool {
-	size := journalSize(p.place)
-	if size == p.journalSize {
+func (p *Parking) changed() bool {
+	size := journalSize(p.Place)
+	if size == p.JournalSize {
 		return false
 	}
-	v, err := engine.Look(p.place)
-	if err != nil || !slices.Equal(park(v).tickets, p.tickets) {
+	v, err := engine.Look(p.Place)
+	if err != nil || !slices.Equal(park(v).Tickets, p.Tickets) {
 		return true
 	}
-	p.journalSize = size
+	p.JournalSize = size
 	return false
 }

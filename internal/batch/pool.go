@@ -85,7 +85,7 @@ func (p *Pool) schedule(ctx context.Context) {
 		running int
 		failed  bool
 		endings = make(chan ending)
-		parked  = map[int]parking{}
+		parked  = map[int]Parking{}
 		poll    <-chan time.Time
 		stopped = ctx.Done()
 	)
@@ -123,7 +123,7 @@ func (p *Pool) schedule(ctx context.Context) {
 				continue
 			}
 			if delete(parked, e.index); p.Wait && e.Status == dag.Waiting {
-				parked[e.index] = e.parking
+				parked[e.index] = e.Parking
 			}
 			failed = failed || e.Failed()
 			p.end(e.index, e.Result)
@@ -150,9 +150,7 @@ func (p *Pool) lookAtUnstarted(ctx context.Context, queue []int) {
 // fail for it. Work that needs no provider, such as an approved apply, goes on.
 func (p *Pool) run(ctx context.Context, w Workspace) Result {
 	if p.halted.Load() {
-		if v, err := p.Job.View(w); err == nil && needsProvider(v) {
-			r := Result{Path: w.Path, Status: dag.Pending, OverBudget: true, Spent: nodes.Spent(v.State)}
-			r.blame(w, "not started, as the batch's budget is spent; run again with a higher --max-tokens or --max-cost")
+		if r, held := p.HeldBack(w); held {
 			return r
 		}
 	}
@@ -161,6 +159,17 @@ func (p *Pool) run(ctx context.Context, w Workspace) Result {
 		p.halted.Store(true)
 	}
 	return r
+}
+
+// HeldBack returns the result of a workspace that a spent budget keeps from starting.
+func (r *Runner) HeldBack(w Workspace) (result Result, held bool) {
+	v, err := r.Job.View(w)
+	if err != nil || !needsProvider(v) {
+		return result, false
+	}
+	result = Result{Path: w.Path, Status: dag.Pending, OverBudget: true, Spent: nodes.Spent(v.State)}
+	result.blame(w, "not started, as the batch's budget is spent; run again with a higher --max-tokens or --max-cost")
+	return result, true
 }
 
 func needsProvider(v *engine.View) bool {
@@ -179,6 +188,6 @@ func (p *Pool) end(i int, r Result) {
 	p.Ended(r)
 	r.Ran += p.results[i].Ran
 	r.Replaced = r.Replaced || p.results[i].Replaced
-	r.parking = parking{}
+	r.Parking = Parking{}
 	p.results[i] = r
 }

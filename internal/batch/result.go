@@ -43,7 +43,8 @@ type Result struct {
 	WouldRun  []string `json:"would_run,omitempty"`
 	WouldSend int64    `json:"would_send_tokens,omitempty"`
 
-	parking parking
+	// Parking is set by Runner.Run for a workspace that waits.
+	Parking Parking `json:"-"`
 }
 
 // Failed reports whether the workspace counts as failed.

@@ -36,6 +36,8 @@ type Runner struct {
 	Budget *pal.Meter
 	// Metrics, if set, is told of every run.
 	Metrics *metrics.Exporter
+	// Adjust, if set, may add to the options of each run.
+	Adjust func(*nodes.Options)
 }
 
 // Run runs or resumes one workspace. Whatever goes wrong is in the Result.
@@ -59,6 +61,9 @@ func (r *Runner) run(ctx context.Context, w Workspace) (result Result, _ *schedu
 			return Failure(w, err), nil
 		}
 	}
+	if r.Adjust != nil {
+		r.Adjust(&o)
+	}
 	r.Metrics.Watch(ws, &o)
 	ended, err := lifecycle.Execute(ctx, ws, t, o)
 	switch {
@@ -78,7 +83,7 @@ func (r *Runner) run(ctx context.Context, w Workspace) (result Result, _ *schedu
 		v := ended.Look().View
 		result = describe(w, v, ended.Status)
 		result.OverBudget = r.Budget != nil && o.Limit == r.Engine.Limit() && overBudget(ended.State)
-		result.parking = park(v)
+		result.Parking = park(v)
 	}
 	result.Spent, result.Ran, result.Replaced = nodes.Spent(ended.State), ended.Considered, replaced != nil
 	return result, ended.State

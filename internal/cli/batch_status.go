@@ -25,19 +25,23 @@ pending. This writes nothing, and exits 0 whatever the workspaces' statuses.`,
 		if a.json {
 			return a.printJSON(report)
 		}
-		var table strings.Builder
-		for _, r := range results {
-			detail := r.Node
-			if r.Decided {
-				detail += ", decided"
-			}
-			if detail != "" {
-				detail = " (" + detail + ")"
-			}
-			table.WriteString(a.Out.Sprintf("%s %s%s\n", console.Status(r.Status, fmt.Sprintf("%-11s", r.Status)), r.Path, detail))
-		}
-		fmt.Fprintln(a.Out, table.String())
+		a.printWorkspaces(results)
 		a.batchSummary(&b).Print(a.Out, report)
 		return nil
 	})
+}
+
+func (a *app) printWorkspaces(results []batch.Result) {
+	var table strings.Builder
+	for _, r := range results {
+		detail := r.Node
+		if r.Decided {
+			detail += ", decided"
+		}
+		if detail != "" {
+			detail = " (" + detail + ")"
+		}
+		table.WriteString(a.Out.Sprintf("%s %s%s\n", console.Status(r.Status, fmt.Sprintf("%-11s", r.Status)), r.Path, detail))
+	}
+	fmt.Fprintln(a.Out, table.String())
 }

@@ -1,9 +1,84 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"strings"
 
-// AddRunFlags gives a command of another program the flags of `b3u execute`.
-func AddRunFlags(cmd *cobra.Command) { new(runFlags).register(cmd) }
+	"github.com/spf13/cobra"
 
-// Version returns the version of this build.
-func Version() string { return version() }
+	"github.com/b3ubot/b3u/internal/batch"
+	"github.com/b3ubot/b3u/internal/batch/batchui"
+	"github.com/b3ubot/b3u/internal/console"
+	"github.com/b3ubot/b3u/internal/exit"
+)
+
+// Sibling lends b3u's flags and output to b3u-fleet, so that the two programs
+// cannot drift apart, and this package still does not import Temporal.
+type Sibling struct {
+	*console.Console
+	app  *app
+	root *cobra.Command
+}
+
+// NewSibling gives root, the other program's command, b3u's common flags.
+func NewSibling(root *cobra.Command, c *console.Console) *Sibling {
+	a := &app{Console: c}
+	b3u := a.rootCommand()
+	root.PersistentFlags().AddFlagSet(b3u.PersistentFlags())
+	root.SetFlagErrorFunc(b3u.FlagErrorFunc())
+	root.SilenceErrors, root.SilenceUsage, root.Version = true, true, b3u.Version
+	root.SetOut(c.Out)
+	root.SetErr(c.Err)
+	return &Sibling{c, a, root}
+}
+
+// Run runs a command line, and returns its exit code.
+func (s *Sibling) Run(args []string) int {
+	s.root.SetArgs(args)
+	err := s.root.ExecuteContext(context.Background())
+	if err != nil && s.app.json && !s.app.answered {
+		_ = s.app.printJSON(map[string]string{"status": "error", "error": err.Error()}) // the exit code still tells
+	}
+	return exit.Report(s.Console, s.root.Name(), err)
+}
+
+// Dir is the value of -C.
+func (s *Sibling) Dir() string { return s.app.dir }
+
+// ConfigFile is the value of --config.
+func (s *Sibling) ConfigFile() string { return s.app.configFile }
+
+// JSON is the value of --json.
+func (s *Sibling) JSON() bool { return s.app.json }
+
+// Result prints v under --json, and otherwise the formatted line.
+func (s *Sibling) Result(v any, format string, args ...any) error {
+	return s.app.result(v, format, args...)
+}
+
+// Takes checks the number of arguments; most is -1 for any number.
+func (*Sibling) Takes(least, most int) cobra.PositionalArgs { return takes(least, most) }
+
+// RunFlags gives cmd the flags of `b3u execute`, and returns what reads them.
+func (*Sibling) RunFlags(cmd *cobra.Command) func() (settings batch.Settings, wait bool) {
+	var f runFlags
+	f.register(cmd)
+	return func() (batch.Settings, bool) {
+		return batch.Settings{Yes: f.yes, KeepGoing: f.keepGoing, Fresh: f.fresh, DryRun: f.dryRun}, f.wait
+	}
+}
+
+// Summary is that of `b3u batch`, but resumes with this program and the given flags.
+func (s *Sibling) Summary(args []string, list batchui.ListFlag, job *batch.Job, flags ...string) batchui.Summary {
+	summary := s.app.batchSummary(&batchArgs{ListFlag: list, args: args, job: job}, flags...)
+	summary.Resume = s.root.Name() + strings.TrimPrefix(summary.Resume, "b3u")
+	return summary
+}
+
+// EndBatch prints how a batch ended, and returns what gives its exit code.
+func (s *Sibling) EndBatch(summary batchui.Summary, report *batch.Report, dryRun bool) error {
+	return s.app.endBatch(context.Background(), summary, report, dryRun)
+}
+
+// PrintWorkspaces lists results as `b3u batch status` does.
+func (s *Sibling) PrintWorkspaces(results []batch.Result) { s.app.printWorkspaces(results) }
