@@ -3,6 +3,7 @@ package nodes
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -41,9 +42,14 @@ func (e *env) preflight(plan *scheduler.Plan) error {
 	if len(faults) > 0 {
 		return fmt.Errorf("%w\nnothing ran", faults)
 	}
-	if len(lost) > 0 {
-		slices.Sort(lost)
-		ids := strings.Join(slices.Compact(lost), " ")
+	rebuilt := map[string]bool{}
+	for ; len(lost) > 0; lost = lost[1:] { // what is to run again has needs of its own
+		if id := lost[0]; !rebuilt[id] {
+			rebuilt[id], lost = true, e.appendLost(lost, plan, plan.Graph.Node(id))
+		}
+	}
+	if len(rebuilt) > 0 {
+		ids := strings.Join(slices.Sorted(maps.Keys(rebuilt)), " ")
 		return errors.New("unfinished nodes need what " + ids + " produced, which is missing from .b3u or damaged, so nothing ran; " +
 			"rebuild it with: b3u reset " + text.ShellWord(e.place.Path) + " " + ids)
 	}
