@@ -16,7 +16,7 @@ import (
 	"github.com/b3ubot/b3u/internal/fakeapi"
 )
 
-const appliedFiles = 20
+const appliedFiles = 50
 
 // work notes each start in a file of its own keeping. Left behind by a killed
 // executor it goes on writing, so that a survivor shows among later lines.
@@ -34,10 +34,11 @@ type victim struct {
 	authored string
 	preds    map[string][]string
 
-	doneIn    map[string]int // node -> the life in which the journal showed it done
-	bought    int            // requests made when the journal first showed the reply
-	approvals int
-	kills     killCount
+	doneIn      map[string]int // node -> the life in which the journal showed it done
+	bought      int            // requests made when the journal first showed the reply
+	approvals   int
+	journalSize int // after the last life
+	kills       killCount
 }
 
 type killCount struct{ all, runs, survivors, midApply, midCommit, midProvider int }
@@ -56,7 +57,7 @@ func newVictim(t *testing.T, seed uint64) *victim {
 	v.authored = `dag 1
 node context context_assembly
   files = src/*.txt
-  max_files = 30
+  max_files = 60
 node propose provider_run
   prompt = renew
 node review human_gate
@@ -81,36 +82,31 @@ n0 -> context -> propose -> review -> apply -> commit
 	return v
 }
 
+func (v *victim) freshRecords() string {
+	journal := v.read(runJournal)
+	return journal[min(v.journalSize, len(journal)):]
+}
+
 // moment returns a test for the time to kill: during start-up and recovery, a few
 // records on, or inside one of the nodes that change the workspace.
 func (v *victim) moment() (due func() bool, after time.Duration) {
 	upTo := func(most time.Duration) time.Duration { return time.Duration(v.random.Int64N(int64(most))) }
-	size := func() int64 {
-		if info, err := os.Stat(v.path(runJournal)); err == nil {
-			return info.Size()
-		}
-		return 0
-	}
-	from := size()
 	starts := func(id string) func() bool {
-		return func() bool {
-			journal := v.read(runJournal)
-			return strings.Contains(journal[min(int(from), len(journal)):], `"node":"`+id+`"`)
-		}
+		return func() bool { return strings.Contains(v.freshRecords(), `"node":"`+id+`"`) }
 	}
-	reviewed := v.doneIn["propose"] > 0
+	proposed := v.doneIn["propose"] > 0
 	switch choice := v.random.IntN(6); {
 	case choice == 0:
 		return func() bool { return true }, upTo(40 * time.Millisecond)
-	case choice <= 2 && !reviewed:
+	case choice == 1 && !proposed:
 		return starts("propose"), upTo(20 * time.Millisecond)
-	case choice <= 2 && v.doneIn["apply"] == 0:
-		return func() bool { return v.read("src/00.txt") == "new\n" }, upTo(300 * time.Microsecond)
-	case choice <= 3 && reviewed && v.doneIn["commit"] == 0:
+	case choice <= 4 && proposed && v.renewed() == 0:
+		return func() bool { return v.read("src/00.txt") == "new\n" }, 0
+	case choice <= 2 && v.doneIn["apply"] > 0 && v.doneIn["commit"] == 0:
 		return starts("commit"), upTo(80 * time.Millisecond)
 	}
-	more := v.random.Int64N(400 * int64(len(v.preds)))
-	return func() bool { return size() > from+more }, upTo(3 * time.Millisecond)
+	more := v.random.IntN(400 * len(v.preds))
+	return func() bool { return len(v.freshRecords()) > more }, upTo(3 * time.Millisecond)
 }
 
 // live starts one executor, kills it unless it ends first, and returns its exit code.
@@ -125,7 +121,7 @@ func (v *victim) live(life int) int {
 	ended := make(chan error, 1)
 	go func() { ended <- cmd.Wait() }()
 	for len(ended) == 0 && !due() {
-		time.Sleep(50 * time.Microsecond)
+		time.Sleep(min(after, 100*time.Microsecond)) // the renames of an apply are over within any sleep
 	}
 	time.Sleep(after)
 	_ = cmd.Process.Kill() // it may have ended
@@ -136,52 +132,6 @@ func (v *victim) live(life int) int {
 		v.Fatalf("life %d: exit code %d\n%s", life, code, &output)
 	}
 	return code
-}
-
-// inspect checks what an executor left, and notes what its journal shows.
-func (v *victim) inspect(life int) {
-	if authoredPart(v.read("run.dag")) != v.authored {
-		v.Fatalf("the authored lines have changed:\n%s", v.read("run.dag"))
-	}
-	statuses := v.journalStatuses()
-	for id := range v.doneIn {
-		if statuses[id] != "done" {
-			v.Fatalf("life %d: %s was done, and is now %q", life, id, statuses[id])
-		}
-	}
-	for id, status := range statuses {
-		if status == "done" && v.doneIn[id] == 0 {
-			v.doneIn[id] = life
-		}
-	}
-	if v.bought == 0 && strings.Contains(v.read(runJournal), `"propose/reply:1":"{`) {
-		v.bought = len(v.api.Requests())
-	}
-	if statuses["commit"] == "running" {
-		v.kills.midCommit++
-	} else if statuses["propose"] == "running" {
-		v.kills.midProvider++
-	}
-	if v.renewed()%appliedFiles != 0 {
-		v.kills.midApply++
-		v.expect(0, "b3u", "execute", "other.dag", "--fresh") // any run settles it
-		if n := v.renewed(); n%appliedFiles != 0 {
-			v.Fatalf("%d of %d files are new", n, appliedFiles)
-		}
-	}
-}
-
-func (v *victim) renewed() (count int) {
-	for i := range appliedFiles {
-		switch text := v.read(fmt.Sprintf("src/%02d.txt", i)); text {
-		case "new\n":
-			count++
-		case "old\n":
-		default:
-			v.Fatalf("file %d holds %q", i, text)
-		}
-	}
-	return count
 }
 
 func (v *victim) run() killCount {
@@ -209,39 +159,6 @@ func (v *victim) run() killCount {
 		v.check(err)
 	}
 	return v.kills
-}
-
-// judgeWork goes by what the commands themselves wrote.
-func (v *victim) judgeWork() {
-	latest, leftBy, starts, ended := 0, 0, map[string]int{}, map[string]bool{}
-	for line := range strings.Lines(v.read("../work")) {
-		var life int
-		var id, event string
-		_, err := fmt.Sscan(line, &life, &id, &event)
-		v.check(err)
-		if latest = max(latest, life); life < latest || life > v.doneIn[id] {
-			v.Fatalf("%q comes after life %d began; the node was done in life %d", line, latest, v.doneIn[id])
-		}
-		switch event {
-		case "start":
-			starts[id]++
-			for _, pred := range v.preds[id] {
-				if !ended[pred] || v.doneIn[pred] > life {
-					v.Fatalf("%s started before %s was done", id, pred)
-				}
-			}
-		case "end":
-			ended[id] = true
-		case "left":
-			if life > leftBy {
-				leftBy = life
-				v.kills.survivors++
-			}
-		}
-	}
-	if len(ended) != len(v.preds) || starts["n5"] > 1+v.approvals {
-		v.Fatalf("%d of %d commands ended; the once node started %d times on %d approvals", len(ended), len(v.preds), starts["n5"], v.approvals)
-	}
 }
 
 // B3U_SOAK_KILLS sets the number of kills, and B3U_SOAK_SEED the first seed.
