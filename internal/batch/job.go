@@ -173,12 +173,15 @@ func (j *Job) replaced(place runfile.Place) []byte {
 }
 
 func keep(place runfile.Place, authored []byte) error {
+	dir := filepath.Join(place.Dir(), replacedDir)
+	if real, err := runfile.Locate(place.Workspace, dir); err != nil || real.File() != dir {
+		return fmt.Errorf("a link lies on the way to %s, and b3u keeps its state only in real folders; remove the link", dir)
+	}
 	ws, err := workspace.Open(place.Workspace)
 	if err != nil {
 		return err
 	}
 	defer ws.Close()
-	dir := filepath.Join(place.Dir(), replacedDir)
 	if _, err = ws.StateDir(); err == nil {
 		err = disk.MkdirAll(dir, 0o755)
 	}

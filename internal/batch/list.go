@@ -137,7 +137,11 @@ func (l *lister) add(name string, readings []string) {
 	// Only what the person typed is a pattern, not the folder that it starts from.
 	start, pattern := doublestar.SplitPattern(filepath.Clean(name))
 	folder := Locate(l.base, start)
-	matches, err := doublestar.Glob(os.DirFS(folder), pattern, doublestar.WithNoHidden(), doublestar.WithFailOnIOErrors())
+	options := []doublestar.GlobOption{doublestar.WithNoHidden()}
+	if strings.Contains(pattern, "**") {
+		options = append(options, doublestar.WithNoFollow()) // links may form a loop
+	}
+	matches, err := doublestar.Glob(os.DirFS(folder), pattern, options...)
 	matches = slices.DeleteFunc(matches, func(match string) bool {
 		info, err := os.Stat(filepath.Join(folder, match))
 		return err == nil && !info.IsDir()

@@ -173,7 +173,7 @@ func (m Member) Decide(option int, a engine.Answer) error {
 }
 
 // Yes approves the member as --yes does, and is recorded as such.
-func (m Member) Yes(ctx context.Context) error {
+func (m Member) Yes(ctx context.Context, reason string) error {
 	v, q, err := m.question()
 	if err != nil {
 		return err
@@ -182,6 +182,7 @@ func (m Member) Yes(ctx context.Context) error {
 	if offer == nil {
 		return fmt.Errorf("%s needs a person, so %w", m.Node, engine.ErrStale)
 	}
+	offer.Reason = reason
 	first, err := m.Place.Decide(q.Ticket, offer)
 	if err == nil && first != offer {
 		err = fmt.Errorf("%s was already %s by %s, and %w", m.Node, first.Verb(), first.By, engine.ErrDecided)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/b3ubot/b3u/dag"
 	"github.com/b3ubot/b3u/internal/engine"
+	"github.com/b3ubot/b3u/internal/step"
 	"github.com/b3ubot/b3u/nodes"
 	"github.com/b3ubot/b3u/pal"
 	"github.com/b3ubot/b3u/scheduler/runfile"
@@ -24,11 +25,13 @@ type Result struct {
 	// Node is the first node that failed, was declined or waits.
 	Node string `json:"node,omitempty"`
 	// Error says why it failed, was declined or was held back. It may quote a model.
-	Error string `json:"error,omitempty"`
+	Error string `json:"error"`
 	// Cause is Error without what is peculiar to the workspace, for grouping.
 	Cause string `json:"cause,omitempty"`
 	// Locked says that it failed only because another executor holds the graph.
 	Locked bool `json:"locked,omitempty"`
+	// Unratified says that it failed only because its step is not ratified.
+	Unratified bool `json:"unratified,omitempty"`
 	// OverBudget says that the shared budget stopped it.
 	OverBudget bool `json:"over_budget,omitempty"`
 	// Decided says that it waits or was declined, but a decision is ready to be taken in.
@@ -53,6 +56,9 @@ func (r Result) Failed() bool { return r.Status == dag.Failed || r.Status == dag
 // Failure is the result of a workspace that err stopped.
 func Failure(w Workspace, err error) Result {
 	r := Result{Path: w.Path, Status: dag.Failed, Locked: errors.Is(err, runfile.ErrLocked)}
+	if move, is := errors.AsType[*step.IllegalMove](err); is {
+		r.Unratified = move.State == step.Skeleton
+	}
 	r.blame(w, err.Error())
 	return r
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -65,7 +66,8 @@ func (a *app) batchCommand(b *batchArgs, verb string, flags ...string) string {
 // batchSummary returns the summary whose resume command has the given flags.
 func (a *app) batchSummary(b *batchArgs, flags ...string) batchui.Summary {
 	return batchui.Summary{
-		Target: b.args[0], Job: b.job, Approve: a.batchCommand(b, "approve"), Resume: a.batchCommand(b, "", flags...),
+		Target: b.args[0], Job: b.job,
+		Ratify: a.batchCommand(b, "ratify"), Approve: a.batchCommand(b, "approve"), Resume: a.batchCommand(b, "", flags...),
 		Logs: func(r batch.Result) string {
 			there := app{dir: batch.Locate(a.dir, r.Path)}
 			return there.command("logs", b.job.Name, r.Node)
@@ -115,6 +117,9 @@ func (a *app) runBatch(cmd *cobra.Command, b *batchArgs, pool *batch.Pool) (err 
 	if pool.Engine, err = a.openEngine(cmd); err != nil {
 		return err
 	}
+	if err := checkProviderFlag(cmd, pool.Engine, b.list); err != nil {
+		return err
+	}
 	ctx, stop := a.interruptible(cmd.Context())
 	defer stop()
 	if !pool.DryRun {
@@ -144,6 +149,23 @@ func (a *app) runBatch(cmd *cobra.Command, b *batchArgs, pool *batch.Pool) (err 
 	summary := a.batchSummary(b, batchui.Given(cmd.Flags(), without...)...)
 	summary.Took = time.Since(began)
 	return a.endBatch(ctx, summary, report, pool.DryRun)
+}
+
+// checkProviderFlag refuses a misspelt --provider once, rather than in every workspace.
+func checkProviderFlag(cmd *cobra.Command, e *engine.Engine, list []batch.Workspace) error {
+	name := cmd.Flags().Lookup("provider").Value.String()
+	i := slices.IndexFunc(list, func(w batch.Workspace) bool { return w.Root != "" })
+	if name == "" || i < 0 {
+		return nil
+	}
+	w, err := e.Workspace(list[i].Root)
+	if err != nil {
+		return nil // that workspace's own fault, which its run reports
+	}
+	if _, defined := w.Config.Providers[strings.ToLower(name)]; !defined {
+		_, err = w.Client(name)
+	}
+	return err
 }
 
 // endBatch prints how a batch ended, and returns what gives its exit code.

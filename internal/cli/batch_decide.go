@@ -162,7 +162,7 @@ func (r *batchReview) settle(ctx context.Context, title string, g *batch.Group, 
 	switch {
 	case len(r.ids) > 0, r.yes && !answer.Approve && fits:
 	case r.yes && answer.Approve && !g.Members[0].NeedsPerson:
-		return r.decide(ctx, g, review.Options[0], "approved", func(m batch.Member) error { return m.Yes(ctx) })
+		return r.decide(ctx, g, review.Options[0], "approved", func(m batch.Member) error { return m.Yes(ctx, answer.Reason) })
 	case r.json:
 		return ""
 	case !r.Interactive || !fits:

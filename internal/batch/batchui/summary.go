@@ -21,8 +21,8 @@ type Summary struct {
 	Job    *batch.Job
 	// Took is how long the batch ran; 0 if it is only being looked at.
 	Took time.Duration
-	// Approve and Resume are the commands to type next.
-	Approve, Resume string
+	// Ratify, Approve and Resume are the commands to type next.
+	Ratify, Approve, Resume string
 	// Logs, if set, returns the command that shows a failed node's output.
 	Logs func(batch.Result) string
 }
@@ -30,10 +30,13 @@ type Summary struct {
 // Print gives the failures by cause, the counts, and what to type next.
 func (s Summary) Print(out *console.Stream, r *batch.Report) {
 	s.PrintCauses(out, r)
-	var ran, replaced, undecided int
+	var ran, replaced, undecided, unratified int
 	for _, w := range r.Workspaces {
 		if ran += w.Ran; w.Replaced {
 			replaced++
+		}
+		if w.Unratified {
+			unratified++
 		}
 		if w.Status == dag.Waiting && !w.Decided {
 			undecided++
@@ -55,6 +58,9 @@ func (s Summary) Print(out *console.Stream, r *batch.Report) {
 		detail += fmt.Sprintf("; $%.4f", r.Spent.Cost)
 	}
 	out.Printf("%s %s: %s\n", s.Target, console.Status(r.Status, string(r.Status)), detail)
+	if unratified > 0 {
+		out.Printf("To ratify the step in %s: %s\n", console.Count(unratified, "workspace"), s.Ratify)
+	}
 	if undecided > 0 {
 		out.Printf("To review what waits in %s: %s\n", console.Count(undecided, "workspace"), s.Approve)
 	}
