@@ -1,4 +1,4 @@
-// What the routes under /api answer. The Go types of the same names are the source.
+// What the routes under /api answer. The Go types are the source.
 
 interface Summary {
   read_only: boolean;
@@ -16,6 +16,7 @@ interface RunRef {
 }
 
 interface Row extends RunRef {
+  path: string;
   title?: string;
   status: string;
   state?: string;
@@ -141,11 +142,13 @@ interface Asked extends RunRef {
   node: string;
   ticket: string;
   contents: string[];
+  detail?: string;
   declined?: boolean;
 }
 
 interface Group {
   review?: { question?: string; options: Offer[]; redraftable: boolean };
+  operation?: string;
   problem?: string;
   members: Asked[];
 }

@@ -59,7 +59,7 @@ function table(rows) {
         row.target && h("a", { href: runLink(row, { tab: row.questions ? "review" : "" }), "data-item": true, "data-key": runLink(row) }, row.title || row.target),
         row.state && h("span", { class: "tag" }, row.state),
         h("div", { class: "muted note", title: row.note }, [row.title && row.target, row.note].filter(Boolean).join(" · "))),
-      h("td", { title: row.workspace }, baseName(row.workspace), h("div", { class: "muted path" }, row.workspace)),
+      h("td", { title: row.workspace }, baseName(row.workspace), h("div", { class: "muted path" }, row.path)),
       h("td", {}, row.counts && progress(row.counts)),
       h("td", { class: "muted" }, row.changed && moment(row.changed))))));
 }

@@ -14,7 +14,7 @@ const listedMembers = 200;
 const decisionsPerRequest = 100;
 
 /** @param {Group} group @param {boolean} readOnly @param {() => void} reload */
-export function reviewCard({ review, problem, members }, readOnly, reload) {
+export function reviewCard({ review, operation, problem, members }, readOnly, reload) {
   const [first] = members;
   /** @type {Set<Asked>} */
   const leftOut = new Set();
@@ -52,11 +52,11 @@ export function reviewCard({ review, problem, members }, readOnly, reload) {
   /** @param {string} label @param {Action} action @param {number} option */
   const button = (label, action, option) => h("button", { type: "button", class: action, onclick: () => decide(action, option) }, label);
   const files = options[0]?.files ?? [];
-  const title = several ? `Choose one of ${options.length} candidates` : files.length === 1 ? `Change to ${files[0]}` : files.length > 0 ? `Changes to ${count(files.length, "file")}` : "A question";
+  const title = several ? `Choose one of ${options.length} candidates` : files.length === 1 ? `Change to ${files[0]}` : files.length > 0 ? `Changes to ${count(files.length, "file")}` : operation ?? "A question";
   const controls = h("fieldset", {},
     members.length > 1 && memberList(members, leftOut),
     problem && notice("bad", problem),
-    review?.question && h("pre", { class: "question" }, review.question),
+    review?.question && !(operation && members.length > 1) && h("pre", { class: "question" }, review.question),
     h("div", { class: "options" }, options.map((option, i) => option.from && h("section", { class: "option" },
       h("div", { class: "line spread" },
         h("span", { class: "line" }, h("strong", {}, option.from), h("code", { class: "muted", title: option.content }, shortDigest(option.content))),
@@ -98,10 +98,10 @@ function memberList(members, leftOut) {
       h("input", { type: "checkbox", checked: true, "aria-label": `Include ${member.workspace}`, onchange: () => {
         if (!leftOut.delete(member)) leftOut.add(member);
         sumUp();
-      } }), where(member))), ...(rest > 0 ? [more] : []));
+      } }), where(member), member.detail && h("pre", {}, member.detail))), ...(rest > 0 ? [more] : []));
   };
   reveal(0);
-  return h("details", { class: "members" }, summary, list);
+  return h("details", { class: "members", open: Boolean(members[0].detail) }, summary, list);
 }
 
 /** @param {Offer} option @param {RunRef} run */
