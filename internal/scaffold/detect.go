@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Check is how one kind of project is tested.
@@ -134,11 +135,27 @@ func targetJudges(makefile, target string, seen map[string]bool) bool {
 	return false
 }
 
+// Judges reports whether a script has any line whose exit status can depend on the project.
+func Judges(script string) bool {
+	return slices.ContainsFunc(strings.FieldsFunc(bare(script), func(r rune) bool { return r == '\n' || r == ';' }), judges)
+}
+
+var quotesAndComments = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)"[^"]*"|'[^']*'|(^|[ \t])#.*`) })
+
+// bare takes the comments out of shell text, and makes each quotation a plain word.
+func bare(shell string) string {
+	return quotesAndComments().ReplaceAllStringFunc(shell, func(match string) string {
+		if match[0] == '"' || match[0] == '\'' {
+			return "text"
+		}
+		return ""
+	})
+}
+
 // judges reports whether a shell line's exit status can depend on the project.
 // Placeholders such as `echo no tests && exit 1` and `jest || true` cannot.
 func judges(line string) bool {
-	line = regexp.MustCompile(`"[^"]*"|'[^']*'`).ReplaceAllString(line, "text")
-	line = strings.TrimRight(regexp.MustCompile(`(^|\s)#.*`).ReplaceAllString(line, ""), "; \t\n")
+	line = strings.TrimRight(bare(line), "; \t\n")
 	last := line[strings.LastIndex(line, ";")+1:]
 	if before, after, found := strings.Cut(last, "||"); found {
 		if last = after; slices.Equal(strings.Fields(after), []string{"exit", "1"}) {
@@ -146,7 +163,7 @@ func judges(line string) bool {
 		}
 	}
 	for command := range strings.SplitSeq(last, "&&") {
-		if words := strings.Fields(command); len(words) > 0 && !slices.Contains([]string{"echo", "printf", "true", "false", ":", "exit"}, words[0]) {
+		if words := strings.Fields(command); len(words) > 0 && !slices.Contains([]string{"echo", "printf", "true", "false", ":", "exit", "set", "cd"}, words[0]) {
 			return true
 		}
 	}

@@ -111,9 +111,6 @@ func (f file) create(root *os.Root) error {
 	return nil
 }
 
-// Unwritten is what a gate script says when it was made with nothing to check.
-const Unwritten = "has no check yet"
-
 func gate(checks []Check) string {
 	script := `#!/usr/bin/env bash
 # The verdict on a change: exit 0 is a pass, anything else a fail.
@@ -127,7 +124,7 @@ cd "$(dirname "$0")/.."
 	if len(checks) == 0 {
 		script += `
 # Replace these two lines with the commands that build and test this project.
-echo "` + GateScript + " " + Unwritten + `; put the project's tests in it" >&2
+echo "` + GateScript + ` has no check yet; put the project's tests in it" >&2
 exit 1
 `
 	}
