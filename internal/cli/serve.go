@@ -3,11 +3,14 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net"
+	"os"
+	"os/signal"
 	"path/filepath"
 	"slices"
+	"sync"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -17,6 +20,7 @@ import (
 	"github.com/b3ubot/b3u/internal/config"
 	"github.com/b3ubot/b3u/internal/console"
 	"github.com/b3ubot/b3u/internal/engine"
+	"github.com/b3ubot/b3u/internal/exit"
 	"github.com/b3ubot/b3u/internal/metrics"
 	"github.com/b3ubot/b3u/internal/web"
 )
@@ -53,35 +57,59 @@ answer.`,
 	return []*cobra.Command{cmd}
 }
 
-// servedWorkspaces gives a missing workspace a Root too, so that it shows as damaged.
-func (a *app) servedWorkspaces(list *batchui.ListFlag, dirs []string) ([]batch.Workspace, error) {
+// servedWorkspaces returns a function that lists the workspaces. Every few seconds
+// it reads the list and expands its globs again, so that new workspaces appear.
+func (a *app) servedWorkspaces(flag *batchui.ListFlag, dirs []string) (func() []batch.Workspace, error) {
 	base, err := a.root()
 	if err != nil {
 		return nil, err
 	}
-	if len(dirs) == 0 && list.File == "" {
-		return []batch.Workspace{{Path: a.dir, Root: base}}, nil
+	if len(dirs) == 0 && flag.File == "" {
+		dirs = []string{"."}
 	}
-	all, err := list.List(base, dirs, a.In)
+	all, err := flag.List(base, dirs, a.In)
 	if err != nil {
 		return nil, err
 	}
 	if !slices.ContainsFunc(all, func(w batch.Workspace) bool { return w.Problem == "" }) {
-		return nil, fmt.Errorf("%s: %s, so there is nothing to serve; name a folder that exists", all[0].Path, all[0].Problem)
+		return nil, fmt.Errorf("%s: %s, so there is nothing to serve", all[0].Path, all[0].Problem)
 	}
-	for i, w := range all {
-		if w.Problem == "" {
-			continue
-		}
-		a.Err.Printf("%s %s: %s\n", console.Yellow("warning:"), w.Path, w.Problem)
-		if all[i].Root = filepath.Clean(w.Path); !filepath.IsAbs(w.Path) {
-			all[i].Root = filepath.Join(base, w.Path)
-		}
+	rootMissing(base, all)
+	info, err := os.Stat(absolute(base, flag.File))
+	if flag.File != "" && (err != nil || !info.Mode().IsRegular()) { // a pipe can be read only once
+		return func() []batch.Workspace { return all }, nil
 	}
-	return all, nil
+	var mu sync.Mutex
+	var due time.Time
+	return func() []batch.Workspace {
+		mu.Lock()
+		defer mu.Unlock()
+		if began := time.Now(); began.After(due) {
+			if again, err := flag.List(base, dirs, nil); err == nil { // a list that is being saved keeps the last
+				all = rootMissing(base, again)
+			}
+			due = time.Now().Add(2*time.Second + 100*time.Since(began))
+		}
+		return all
+	}, nil
 }
 
-func (a *app) serve(parent context.Context, addr string, o web.Options) error {
+// rootMissing gives missing workspaces a Root too, so that they show as damaged.
+func rootMissing(base string, all []batch.Workspace) []batch.Workspace {
+	for i, w := range all {
+		all[i].Root = cmp.Or(w.Root, absolute(base, w.Path))
+	}
+	return all
+}
+
+func absolute(base, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(base, path)
+}
+
+func (a *app) serve(ctx context.Context, addr string, o web.Options) error {
 	home, err := config.Home()
 	if err == nil && a.configFile != "" {
 		o.ConfigFile, err = filepath.Abs(a.configFile)
@@ -99,23 +127,27 @@ func (a *app) serve(parent context.Context, addr string, o web.Options) error {
 	}
 	defer listener.Close()
 
-	roots := make([]string, len(o.Workspaces))
-	for i, w := range o.Workspaces {
-		roots[i] = w.Root
+	roots := func() (roots []string) {
+		for _, w := range o.Workspaces() {
+			roots = append(roots, w.Root)
+		}
+		return roots
 	}
-	o.Metrics = metrics.Journals(func() []string { return roots }, func(err error) {
+	o.Metrics = metrics.Journals(roots, func(err error) {
 		a.Log(a.Err.Sprintf("%s %s\n", console.Yellow("warning:"), err))
 	})
 	o.Addr, o.Hosts, o.Egress = listener.Addr().(*net.TCPAddr), append(o.Hosts, host), filepath.Join(home, engine.EgressTrail)
 	server := web.New(o)
 
-	ctx, stop := a.interruptible(parent)
-	defer stop()
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	defer signal.Stop(signals)
 	if !o.Addr.IP.IsLoopback() {
 		a.Err.Printf("%s other machines can reach this address, and nothing on it is encrypted; an SSH tunnel to loopback is safer\n", console.Yellow("warning:"))
 	}
-	about := map[string]any{"url": server.URL(), "addr": o.Addr.String(), "workspaces": len(roots), "read_only": o.ReadOnly}
-	if err := a.result(about, "Serving %s at %s", console.Count(len(roots), "workspace"), server.URL()); err != nil {
+	count := len(o.Workspaces())
+	about := map[string]any{"url": server.URL(), "addr": o.Addr.String(), "workspaces": count, "read_only": o.ReadOnly}
+	if err := a.result(about, "Serving %s at %s", console.Count(count, "workspace"), server.URL()); err != nil {
 		return err
 	}
 	failed := make(chan error, 1)
@@ -123,12 +155,10 @@ func (a *app) serve(parent context.Context, addr string, o web.Options) error {
 	select {
 	case err := <-failed:
 		return exitError{exitFailed, err}
-	case <-ctx.Done():
+	case sig := <-signals:
+		grace, cancel := context.WithTimeout(ctx, time.Second)
+		defer cancel()
+		_ = server.Shutdown(grace) // lets a decision that is on its way arrive; the rest ends with the process
+		return exitError{code: exit.Signal + int(sig.(syscall.Signal))}
 	}
-	grace, cancel := context.WithTimeout(parent, time.Second) // for a decision on its way
-	defer cancel()
-	if err := server.Shutdown(grace); !errors.Is(err, context.DeadlineExceeded) {
-		return err
-	}
-	return server.Close()
 }

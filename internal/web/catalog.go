@@ -28,12 +28,19 @@ const (
 
 // catalog keeps a small entry for each run, and reads again only what has changed.
 type catalog struct {
-	workspaces []*workspace
-	byRoot     map[string]*workspace
+	list   func() []batch.Workspace
+	served atomic.Pointer[roster]
 
 	mu        sync.Mutex // guards the two below
 	sweeping  bool
 	nextSweep time.Time
+}
+
+// roster is the workspaces as they were last listed. It never changes.
+type roster struct {
+	named      []batch.Workspace
+	workspaces []*workspace
+	byRoot     map[string]*workspace
 }
 
 type workspace struct {
@@ -47,35 +54,52 @@ type workspace struct {
 	fault   error
 }
 
-func newCatalog(list []batch.Workspace) *catalog {
-	c := &catalog{byRoot: make(map[string]*workspace, len(list))}
-	for _, named := range list {
-		w := &workspace{Workspace: named}
-		c.workspaces, c.byRoot[named.Root] = append(c.workspaces, w), w
-	}
+func newCatalog(list func() []batch.Workspace) *catalog {
+	c := &catalog{list: list}
+	c.served.Store(&roster{})
+	c.relist()
 	return c
 }
 
-func (c *catalog) has(root string) bool { return c.byRoot[root] != nil }
+func (c *catalog) relist() *roster {
+	old, named := c.served.Load(), c.list()
+	if slices.Equal(old.named, named) {
+		return old
+	}
+	next := &roster{named: named, byRoot: make(map[string]*workspace, len(named))}
+	for _, one := range named {
+		w := old.byRoot[one.Root]
+		if w == nil || w.Workspace != one {
+			w = &workspace{Workspace: one}
+		}
+		next.workspaces, next.byRoot[one.Root] = append(next.workspaces, w), w
+	}
+	c.served.Store(next)
+	return next
+}
 
-// entries returns every run that is known, and how many workspaces have been read.
-func (c *catalog) entries() (all []*entry, read int) {
-	if len(c.workspaces) <= fewWorkspaces {
+// workspace returns the served workspace with that root, or nil.
+func (c *catalog) workspace(root string) *workspace { return c.served.Load().byRoot[root] }
+
+// entries returns every run that is known, and how many of how many workspaces have been read.
+func (c *catalog) entries() (all []*entry, read, of int) {
+	if len(c.served.Load().workspaces) <= fewWorkspaces {
 		c.sweep()
 	} else {
 		c.sweepIfDue()
 	}
-	all = make([]*entry, 0, len(c.workspaces))
-	for _, w := range c.workspaces {
+	workspaces := c.served.Load().workspaces
+	all = make([]*entry, 0, len(workspaces))
+	for _, w := range workspaces {
 		if entries := w.entries.Load(); entries != nil {
 			all, read = append(all, *entries...), read+1
 		}
 	}
-	return all, read
+	return all, read, len(workspaces)
 }
 
 func (c *catalog) sweep() {
-	for _, w := range c.workspaces {
+	for _, w := range c.relist().workspaces {
 		w.refresh()
 	}
 }

@@ -64,7 +64,7 @@ func (s *Server) decide(r *http.Request) (any, error) {
 		if o.Next, err = s.decideOne(q, answer); err != nil {
 			o.Error, o.Stale = err.Error(), errors.Is(err, engine.ErrStale) || errors.Is(err, engine.ErrDecided)
 		}
-		if w := s.catalog.byRoot[q.Workspace]; w != nil {
+		if w := s.catalog.workspace(q.Workspace); w != nil {
 			touched[w] = true
 		}
 		result.Outcomes = append(result.Outcomes, o)
@@ -76,7 +76,7 @@ func (s *Server) decide(r *http.Request) (any, error) {
 }
 
 func (s *Server) decideOne(shown seen, answer engine.Answer) (next string, err error) {
-	t, err := s.target(shown.Workspace, shown.Target)
+	_, t, err := s.target(shown.Workspace, shown.Target)
 	if err != nil {
 		return "", err
 	}

@@ -20,8 +20,7 @@ import (
 // egressIndex knows where on the egress trail each node's calls lie. It keeps
 // none of their text, and reads only what the trail has gained.
 type egressIndex struct {
-	path   string
-	serves func(root string) bool
+	path string
 
 	mu     sync.Mutex // guards the rest
 	file   fs.FileInfo
@@ -63,7 +62,7 @@ func (x *egressIndex) callsOf(origin pal.Origin, since time.Time) ([]call, error
 
 func (x *egressIndex) add(e evidence.Entry) error {
 	var origin pal.Origin
-	if err := e.Decode(&origin); err != nil || !x.serves(origin.Workspace) {
+	if err := e.Decode(&origin); err != nil {
 		return err
 	}
 	calls := x.calls[origin]

@@ -23,8 +23,8 @@ type summary struct {
 }
 
 func (s *Server) summary(*http.Request) (any, error) {
-	entries, read := s.catalog.entries()
-	sum, tickets := summary{ReadOnly: s.options.ReadOnly, Workspaces: len(s.catalog.workspaces), Read: read}, fnv.New64a()
+	entries, read, workspaces := s.catalog.entries()
+	sum, tickets := summary{ReadOnly: s.options.ReadOnly, Workspaces: workspaces, Read: read}, fnv.New64a()
 	for _, e := range entries {
 		sum.Questions += e.Questions
 		for _, q := range e.questions {
@@ -45,7 +45,7 @@ type overview struct {
 func (s *Server) overview(r *http.Request) (any, error) {
 	query := r.URL.Query()
 	words, status := wordsOf(query.Get("q")), dag.Status(query.Get("status"))
-	entries, _ := s.catalog.entries()
+	entries, _, _ := s.catalog.entries()
 	o := overview{Rows: []row{}, Counts: map[dag.Status]int{}}
 	entries = slices.DeleteFunc(entries, func(e *entry) bool {
 		if !words.match(e.Workspace, e.Path, e.Target, e.Title, string(e.State), e.Note) {

@@ -86,11 +86,11 @@ func (s *Server) reviews(r *http.Request) (any, error) {
 	root, target := query.Get("workspace"), query.Get("target")
 	var entries []*entry
 	if root == "" {
-		entries, _ = s.catalog.entries()
-	} else if _, err := s.target(root, target); err != nil {
+		entries, _, _ = s.catalog.entries()
+	} else if w, _, err := s.target(root, target); err != nil {
 		return nil, err
 	} else {
-		entries = s.catalog.byRoot[root].refresh()
+		entries = w.refresh()
 	}
 	var groups []*group
 	byKey := map[string]*group{}

@@ -31,24 +31,24 @@ type runCache struct {
 const cachedRuns = 4
 
 // target finds a run by its exact names. A request's words never become a path.
-func (s *Server) target(root, name string) (lifecycle.Target, error) {
-	w := s.catalog.byRoot[root]
+func (s *Server) target(root, name string) (*workspace, lifecycle.Target, error) {
+	w := s.catalog.workspace(root)
 	if w == nil {
-		return lifecycle.Target{}, refuse(http.StatusNotFound, "%q is not among the workspaces that b3u serve was given", root)
+		return nil, lifecycle.Target{}, refuse(http.StatusNotFound, "%q is not among the workspaces that b3u serve was given", root)
 	}
 	targets, err := w.list()
 	if err != nil {
-		return lifecycle.Target{}, err
+		return nil, lifecycle.Target{}, err
 	}
 	i := slices.IndexFunc(targets, func(t lifecycle.Target) bool { return t.Name() == name })
 	if i < 0 {
-		return lifecycle.Target{}, refuse(http.StatusNotFound, "%s has no step or graph %q; the overview lists those that it has", w.Root, name)
+		return nil, lifecycle.Target{}, refuse(http.StatusNotFound, "%s has no step or graph %q; the overview lists those that it has", w.Root, name)
 	}
-	return targets[i], nil
+	return w, targets[i], nil
 }
 
 func (s *Server) run(root, name string) (*run, error) {
-	t, err := s.target(root, name)
+	_, t, err := s.target(root, name)
 	if err != nil {
 		return nil, err
 	}

@@ -24,8 +24,9 @@ var page embed.FS
 
 // Options say what a Server shows, and to whom.
 type Options struct {
-	// Workspaces are all that is served. Each needs its Root, even if that is missing.
-	Workspaces []batch.Workspace
+	// Workspaces returns all that is served, and is called often. Each needs its
+	// Root, even if that is missing.
+	Workspaces func() []batch.Workspace
 	// Egress is the egress trail's path.
 	Egress string
 	// Metrics answers /metrics and /healthz, which need no token.
@@ -46,13 +47,12 @@ type Server struct {
 	token   string
 	catalog *catalog
 	runs    runCache
-	egress  *egressIndex
+	egress  egressIndex
 }
 
-// New returns a server with a token of its own. It reads nothing until it is asked.
+// New returns a server with a token of its own. It reads no workspace until it is asked.
 func New(o Options) *Server {
-	s := &Server{options: o, token: rand.Text(), catalog: newCatalog(o.Workspaces)}
-	s.egress = &egressIndex{path: o.Egress, serves: s.catalog.has}
+	s := &Server{options: o, token: rand.Text(), catalog: newCatalog(o.Workspaces), egress: egressIndex{path: o.Egress}}
 	s.Server = &http.Server{
 		Handler:           s.guard(s.routes()),
 		ReadHeaderTimeout: 5 * time.Second,

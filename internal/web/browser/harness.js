@@ -1,0 +1,83 @@
+// Starts the b3u on PATH and a headless Chromium, in a home folder of their own.
+
+import { spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
+import fs from "node:fs";
+import os from "node:os";
+import path from "node:path";
+import readline from "node:readline";
+import { chromium } from "playwright-core";
+
+export function launchBrowser() {
+  const folders = (process.env.PATH ?? "").split(path.delimiter);
+  const executablePath = process.env.B3U_TEST_CHROMIUM || folders.map((folder) => path.join(folder, "chromium")).find((file) => fs.existsSync(file));
+  if (!executablePath) throw new Error("chromium is not on PATH; install it, or set B3U_TEST_CHROMIUM to a Chromium or Chrome program");
+  return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"] });
+}
+
+export class Home {
+  root = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "b3u-web-")));
+  env = { PATH: process.env.PATH, HOME: this.root, B3U_PROVIDER: "mock" };
+  /** @type {import("node:child_process").ChildProcess[]} */
+  children = [];
+
+  /** @param {string} folder @param {Record<string, string>} files */
+  write(folder, files) {
+    for (const [name, content] of Object.entries(files)) {
+      const file = path.join(this.root, folder, name);
+      fs.mkdirSync(path.dirname(file), { recursive: true });
+      fs.writeFileSync(file, content);
+    }
+  }
+
+  /** @param {string} file */
+  read(file) {
+    return fs.readFileSync(path.join(this.root, file), "utf8");
+  }
+
+  /**
+   * Runs a shell command, and demands its exit code.
+   * @param {number} code @param {string} command
+   */
+  run(code, command) {
+    const ran = spawnSync("bash", ["-c", command], { cwd: this.root, env: this.env, encoding: "utf8" });
+    if (ran.status !== code) throw new Error(`${command} exited ${ran.status}, not ${code}:\n${ran.stdout}${ran.stderr}`);
+  }
+
+  /** @param {string[]} args */
+  start(...args) {
+    const child = spawn("b3u", args, { cwd: this.root, env: this.env, stdio: ["ignore", "pipe", "ignore"] });
+    this.children.push(child);
+    return { child, exited: once(child, "exit").then(([code]) => code) };
+  }
+
+  /**
+   * Starts `b3u serve`, and returns the address that it prints.
+   * @param {string[]} args
+   * @returns {Promise<string>}
+   */
+  async serve(...args) {
+    const { child } = this.start("serve", "--json", "--addr", "127.0.0.1:0", ...args);
+    for await (const line of readline.createInterface(child.stdout)) return JSON.parse(line).url;
+    throw new Error("b3u serve printed no address");
+  }
+
+  async remove() {
+    const alive = this.children.filter((child) => child.exitCode === null && child.signalCode === null);
+    await Promise.all(alive.map((child) => child.kill() && once(child, "exit")));
+    fs.rmSync(this.root, { recursive: true });
+  }
+}
+
+/**
+ * Mock fixtures. JSON is YAML.
+ * @param {Record<string, unknown>} replies
+ */
+export function fixtures(replies) {
+  return { "b3u.fixtures.yaml": JSON.stringify(replies) };
+}
+
+/** @param {string} name @param {string} content */
+export function fileReply(name, content) {
+  return `=== FILE ${name}\n${content}=== END\n`;
+}

@@ -1,0 +1,102 @@
+// Takes a picture of every view of real runs: `node browser/screenshots.js FOLDER`,
+// with b3u on PATH. docs/images/web.png is its readme.png.
+
+import path from "node:path";
+import { fileReply, fixtures, Home, launchBrowser } from "./harness.js";
+
+const before = `import time
+
+
+def fetch(client, url):
+    """Return the body at url."""
+    return client.get(url).body
+`;
+
+/** @param {string} wait */
+const retrying = (wait) => `import time
+
+ATTEMPTS = 3
+
+
+def fetch(client, url):
+    """Return the body at url."""
+    for attempt in range(ATTEMPTS - 1):
+        try:
+            return client.get(url).body
+        except TimeoutError:
+            time.sleep(${wait})
+    return client.get(url).body
+`;
+
+/** @param {string[]} candidates */
+const change = (...candidates) => `dag 1
+title = Retry requests that time out
+node context context_assembly
+  files = fetch.py
+${candidates.map((name) => `node draft-${name} provider_run
+  prompt = Retry on timeouts, with a ${name} pause.
+node rehearse-${name} oracle_gate
+  run = bash check.sh
+  proposal = draft-${name}
+context -> draft-${name} -> rehearse-${name} -> review`).join("\n")}
+node review human_gate
+  proposal = ${candidates.map((name) => `draft-${name}`).join(" ")}
+node apply tool_call
+  tool = apply
+review -> apply
+`;
+
+const checks = `dag 1
+title = Release checks
+node build tool_call
+  script = sleep 0.3
+node lint tool_call
+  script = sleep 0.4
+node unit tool_call
+  script = sleep 0.9
+node smoke oracle_gate
+  retries = 1
+  script = sleep 0.2; echo 'GET /cart: 500 Internal Server Error'; exit 1
+node publish human_gate
+build -> lint, unit, smoke -> publish
+`;
+
+const home = new Home();
+const usage = { tokens_in: 912, tokens_out: 143 };
+const replies = fixtures({
+  "Retry on timeouts, with a fixed": { reply: fileReply("fetch.py", retrying("1")), usage, delay: "300ms" },
+  "Retry on timeouts, with a growing": { reply: fileReply("fetch.py", retrying("2 ** attempt")), usage, delay: "600ms" },
+});
+home.write(".config/b3u", { "config.yaml": "sandbox: {unconfined: true}\n" });
+for (const name of ["shop", "billing", "search", "mailer", "gateway"]) {
+  const graph = name === "shop" ? change("fixed", "growing") : change("growing");
+  home.write(`src/${name}`, { "retry.dag": graph, "fetch.py": before, "check.sh": "sleep 0.2; grep -c ATTEMPTS fetch.py\n", ...replies });
+  home.run(name === "gateway" ? 0 : 3, `b3u -C src/${name} execute retry.dag ${name === "gateway" ? "--yes" : ""}`);
+}
+home.write("src/shop", { "checks.dag": checks });
+home.run(1, "b3u -C src/shop execute checks.dag --keep-going");
+home.write("src/legacy", { "old.dag": "dag 1\nnode build tool_cal\n" });
+home.write("src/notes", { "README.md": "" });
+
+const [url, browser] = [await home.serve("src/*"), await launchBrowser()];
+const run = (/** @type {string} */ rest) => `#/run?workspace=${encodeURIComponent(`${home.root}/src/shop`)}&target=${rest}`;
+const views = {
+  overview: "#/",
+  reviews: "#/reviews",
+  readme: run("retry.dag&node=draft-growing&pane=diff"),
+  graph: run("checks.dag"),
+  provider: run("retry.dag&tab=nodes&node=draft-fixed"),
+  timeline: run("checks.dag&tab=timeline&node=smoke&pane=attempts"),
+};
+const looks = /** @type {const} */ ([["", "light", 1280], ["-dark", "dark", 1280], ["-narrow", "light", 390]]);
+for (const [suffix, colorScheme, width] of looks) {
+  const page = await browser.newPage({ colorScheme, viewport: { width, height: 800 } });
+  page.on("pageerror", (error) => console.error(error));
+  for (const [name, hash] of Object.entries(views)) {
+    await page.goto("about:blank");
+    await page.goto(url + hash, { waitUntil: "networkidle" });
+    await page.screenshot({ path: path.join(process.argv[2], `${name}${suffix}.png`), fullPage: name !== "readme" });
+  }
+}
+await browser.close();
+await home.remove();
