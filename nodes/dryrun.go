@@ -7,7 +7,6 @@ import (
 
 	"github.com/b3ubot/b3u/dag"
 	"github.com/b3ubot/b3u/dagmodel"
-	"github.com/b3ubot/b3u/internal/proc"
 	"github.com/b3ubot/b3u/scheduler"
 	"github.com/b3ubot/b3u/scheduler/runfile"
 )
@@ -34,13 +33,12 @@ type Part struct {
 // DryRun makes Execute's checks and returns its plan, with what each provider_run
 // in it would send. It writes nothing, not even to the trail.
 func DryRun(ctx context.Context, place runfile.Place, o Options) (plan *scheduler.Plan, egress map[*dag.Node]Egress, err error) {
-	e, err := newEnv(place, o)
+	o.ToolTrail = nil
+	e, err := openEnv(place, o)
 	if err != nil {
 		return nil, nil, err
 	}
 	defer func() { err = errors.Join(err, e.close()) }()
-	e.procs = proc.New(proc.Options{PassEnv: o.Policy.PassEnv, SecretEnv: o.Policy.SecretEnv}) // keeps no records
-	e.surface = e.newSurface().Quiet()
 	if _, plan, err = e.plan(); err != nil {
 		return nil, nil, err
 	}
@@ -65,7 +63,7 @@ func (e *env) foresee(ctx context.Context, plan *scheduler.Plan, n *dag.Node) (E
 	if !plan.Stale(n) {
 		feedback = strings.Fields(plan.Evidence(n).Get("feedback"))
 	}
-	req, err := e.compose(ctx, n, e.tools(n), func(pred *dag.Node) (dagmodel.Evidence, bool) {
+	req, err := e.compose(ctx, plan.State, n, e.tools(n), func(pred *dag.Node) (dagmodel.Evidence, bool) {
 		if !plan.Runs(pred) {
 			return plan.Evidence(pred), plan.Status(pred) == dag.Done
 		}

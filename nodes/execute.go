@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"path/filepath"
 	"sync"
 
 	"github.com/b3ubot/b3u/dag"
@@ -13,7 +12,6 @@ import (
 	"github.com/b3ubot/b3u/internal/proposal"
 	"github.com/b3ubot/b3u/internal/tools"
 	"github.com/b3ubot/b3u/internal/workspace"
-	"github.com/b3ubot/b3u/internal/workspace/scratch"
 	"github.com/b3ubot/b3u/pal"
 	"github.com/b3ubot/b3u/scheduler"
 	"github.com/b3ubot/b3u/scheduler/runfile"
@@ -28,6 +26,8 @@ type Options struct {
 	// Authored, if set, is given to the file as by runfile.Place.Author, once it has
 	// passed the checks.
 	Authored []byte
+	// Revision, if set, sends the work back before the run resumes.
+	Revision *Revision
 
 	// ToolTrail gets every tool call, refusals included.
 	ToolTrail *evidence.Trail
@@ -75,8 +75,7 @@ type env struct {
 	blobs   *evidence.Blobs
 	liveDir string
 	ws      *workspace.Workspace
-	procs   *proc.Supervisor
-	surface *tools.Surface
+	kit     *tools.Kit
 	meter   *pal.Meter
 	rules   func() proposal.Rules
 
@@ -88,29 +87,23 @@ func newEnv(place runfile.Place, o Options) (*env, error) {
 	if o.ToolTrail == nil {
 		return nil, errors.New("the tool trail cannot be switched off; set Options.ToolTrail")
 	}
-	ws, err := workspace.Open(place.Workspace)
+	return openEnv(place, o)
+}
+
+// openEnv keeps no record of any kind if there is no ToolTrail.
+func openEnv(place runfile.Place, o Options) (*env, error) {
+	kit, err := tools.Open(place.Workspace, o.ToolTrail, tools.Policy(o.Policy), o.Kill)
 	if err != nil {
 		return nil, err
 	}
-	p := o.Policy
-	e := &env{Options: o, place: place, blobs: place.Blobs(), liveDir: liveDir(place), ws: ws}
+	e := &env{Options: o, place: place, blobs: place.Blobs(), liveDir: liveDir(place), ws: kit.Files, kit: kit}
 	e.Kinds = append(e.kinds(), o.Kinds...)
-	e.procs = proc.New(proc.Options{StateDir: filepath.Join(ws.Root(), ".b3u", "procs"), PassEnv: p.PassEnv, SecretEnv: p.SecretEnv, Kill: o.Kill})
-	e.surface = e.newSurface()
 	return e, nil
 }
 
-func (e *env) newSurface() *tools.Surface {
-	p := e.Policy
-	return tools.New(e.ws, e.procs, e.ToolTrail, tools.Policy{
-		Allowlist: p.Allowlist, AllowlistFile: p.AllowlistFile, SecretFiles: p.SecretFiles, Unconfined: p.Unconfined,
-		SandboxWrite: p.SandboxWrite, SandboxRead: p.SandboxRead, SandboxHide: p.SandboxHide, SandboxPorts: p.SandboxPorts,
-	})
-}
+func (e *env) close() error { return e.kit.Close() }
 
-func (e *env) close() error { return errors.Join(e.procs.Close(), e.ws.Close()) }
-
-func (e *env) tools(n *dag.Node) *tools.Surface { return e.surface.For(e.place.Path, n.ID) }
+func (e *env) tools(n *dag.Node) *tools.Surface { return e.kit.For(e.place.Path, n.ID) }
 
 // Execute runs or resumes the graph at place. It first checks everything that can
 // be checked; if that fails, the Outcome has no State and nothing has run.
@@ -150,14 +143,12 @@ func Execute(ctx context.Context, place runfile.Place, o Options) (outcome sched
 			return outcome, err
 		}
 	}
-	ctx = proc.With(ctx, e.procs)
+	ctx = proc.With(ctx, e.kit.Procs)
 	if err := e.begin(ctx, plan); err != nil {
 		return outcome, err
 	}
-	if o.Fresh {
-		if err := file.Commit([]scheduler.Record{scheduler.Fresh(file.State())}); err != nil {
-			return outcome, err
-		}
+	if err := e.open(file); err != nil {
+		return outcome, err
 	}
 	return scheduler.Run(ctx, file, e.Options.Options)
 }
@@ -172,11 +163,7 @@ func (e *env) plan() (*runfile.Snapshot, *scheduler.Plan, error) {
 }
 
 func (e *env) checked(snapshot *runfile.Snapshot) (*scheduler.Plan, error) {
-	state := snapshot.State()
-	if e.Fresh {
-		state = scheduler.Blank(snapshot.Graph)
-	}
-	plan, err := scheduler.NewPlan(state, e.Kinds)
+	plan, err := scheduler.NewPlan(e.startingState(snapshot), e.Kinds)
 	if err != nil {
 		return nil, err
 	}
@@ -185,10 +172,7 @@ func (e *env) checked(snapshot *runfile.Snapshot) (*scheduler.Plan, error) {
 
 // begin clears away what a killed executor left, before any new attempt starts.
 func (e *env) begin(ctx context.Context, plan *scheduler.Plan) error {
-	if err := e.procs.Reap(ctx); err != nil {
-		return err
-	}
-	if err := errors.Join(e.ws.Recover(ctx), scratch.Sweep(e.ws.Root()), os.RemoveAll(e.liveDir)); err != nil {
+	if err := errors.Join(e.kit.Recover(ctx), os.RemoveAll(e.liveDir)); err != nil {
 		return err
 	}
 	e.meter = pal.NewMeter(e.Limit)

@@ -35,7 +35,9 @@ func (e *env) readFeedback(digests []string) (entries, touched []string, err err
 	shown := map[string]bool{"": true}
 	for _, digest := range digests {
 		var f feedback
-		if err := e.getJSON(digest, &f, &f.Version); err != nil {
+		if e.isRevision(digest) {
+			f = e.revisionFeedback()
+		} else if err := e.getJSON(digest, &f, &f.Version); err != nil {
 			return nil, nil, err
 		}
 		if !shown[f.Proposal] {

@@ -78,7 +78,9 @@ func (e *env) appendLost(lost []string, plan *scheduler.Plan, n *dag.Node) []str
 	}
 	if n.Kind == ProviderRun && !plan.Stale(n) {
 		for digest := range strings.FieldsSeq(plan.Evidence(n).Get("feedback")) {
-			need(n, digest)
+			if !e.isRevision(digest) {
+				need(n, digest)
+			}
 		}
 	}
 	if takesProposal(n) {

@@ -54,7 +54,7 @@ func (e *env) runProvider(ctx context.Context, t *scheduler.Task) scheduler.Resu
 		return scheduler.Result{Err: err, Final: true}
 	}
 	done := func(pred *dag.Node) (dagmodel.Evidence, bool) { return t.Evidence(pred), t.Status(pred) == dag.Done }
-	req, err := e.compose(ctx, t.Node, e.tools(t.Node), done, t.Feedback)
+	req, err := e.compose(ctx, t.State, t.Node, e.tools(t.Node), done, t.Feedback)
 	if err != nil {
 		return scheduler.Result{Err: err}
 	}
@@ -100,7 +100,7 @@ func (e *env) accept(n *dag.Node, req *request, reply bought) (dagmodel.Evidence
 		return nil, nil
 	}
 	rules := e.rules()
-	rules.Seen, rules.Allowed = req.seen, n.List("files")
+	rules.Seen, rules.Allowed = req.seen, req.Policy.Files
 	p, err := proposal.FromReply(e.ws, reply.text, rules)
 	if err != nil {
 		return nil, err

@@ -13,6 +13,7 @@ import (
 	"github.com/b3ubot/b3u/internal/proposal"
 	"github.com/b3ubot/b3u/internal/tools"
 	"github.com/b3ubot/b3u/pal"
+	"github.com/b3ubot/b3u/scheduler"
 )
 
 // A provider is shown at most this much of the end of a command's output.
@@ -47,15 +48,17 @@ func productKey(pred *dag.Node) string {
 // compose builds n's request: its prompt, what its direct predecessors produced,
 // feedback, and the rules. inputs gives a predecessor's evidence, and whether
 // that predecessor counts.
-func (e *env) compose(ctx context.Context, n *dag.Node, surface *tools.Surface, inputs func(*dag.Node) (dagmodel.Evidence, bool), feedback []string) (*request, error) {
+func (e *env) compose(ctx context.Context, s *scheduler.State, n *dag.Node, surface *tools.Surface, inputs func(*dag.Node) (dagmodel.Evidence, bool), feedback []string) (*request, error) {
 	r := &request{surface: surface}
-	r.Origin, r.Policy.Files = pal.Origin{Workspace: e.place.Workspace, Graph: e.place.Path, Node: n.ID}, n.List("files")
+	writes, shown := e.scope(s, n, feedback)
+	r.Origin, r.Policy.Files = pal.Origin{Workspace: e.place.Workspace, Graph: e.place.Path, Node: n.ID}, writes
 	r.add(pal.User, "prompt", n.Text("prompt"))
 	r.add(pal.User, "details", n.Text("details"))
 	notes, touched, err := e.readFeedback(feedback)
 	if err != nil {
 		return nil, err
 	}
+	touched = append(touched, shown...)
 	for _, pred := range n.Preds {
 		input, counts := inputs(pred)
 		digest := input.Get(productKey(pred))

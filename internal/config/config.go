@@ -51,6 +51,16 @@ type Config struct {
 	Rehearse       bool
 	Repairs        int // -1 when unset
 	Candidates     int // at least 1
+	// CandidateProviders are the providers that candidates take in turn.
+	CandidateProviders []string `mapstructure:"candidate_providers"`
+
+	overrides layer
+}
+
+// Overridden reports whether a flag or a variable set the key, for this command alone.
+func (c *Config) Overridden(key string) bool {
+	_, set := c.overrides[key]
+	return set
 }
 
 // Sandbox is what a confined command may do beyond the defaults.
@@ -131,7 +141,7 @@ func (u *User) For(workspace string) (*Config, error) {
 	v.SetDefault("mock_fixtures", "b3u.fixtures.yaml")
 	v.SetDefault("repairs", -1)
 	v.SetDefault("candidates", 1)
-	cfg := &Config{UserFile: u.path, Providers: u.providers, AllowlistFile: path, OwnLimit: limit(own)}
+	cfg := &Config{UserFile: u.path, Providers: u.providers, AllowlistFile: path, OwnLimit: limit(own), overrides: u.overrides}
 	var secretFiles []string // these add up, so that no layer can expose what another hides
 	for _, l := range []layer{u.settings, own, u.overrides} {
 		for key, s := range l {

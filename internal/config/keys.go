@@ -52,6 +52,7 @@ func keys() []key {
 		{name: "rehearse", value: single(yamlfile.Bool)},
 		{name: "repairs", value: single(yamlfile.Count(0))},
 		{name: "candidates", value: single(yamlfile.Count(1))},
+		{name: "candidate_providers", item: lowerCase, split: commaOrSpace},
 	}
 }
 

@@ -77,6 +77,16 @@ func Compile(s *Step, o CompileOptions) ([]byte, error) {
 	return p.text(addGate)
 }
 
+// Command returns the gate's Run: as words or, if it needs a shell, as a script.
+// The step must have passed Check.
+func (g Gate) Command() (words []string, script string) {
+	if needsShell(g.Run) {
+		return nil, g.Run
+	}
+	words, _ = argv(g.Run)
+	return words, ""
+}
+
 // CompileAsk returns the graph for one instruction, with files as context. It
 // has a gate only when the options ask for something that needs one.
 func CompileAsk(instruction string, files []string, o CompileOptions) ([]byte, error) {

@@ -177,15 +177,13 @@ func (p *pipeline) gate(id string, gate Gate) string {
 	}
 	p.node(id, "oracle_gate")
 	p.key("description", gate.Text)
-	switch {
-	case gate.Run == "":
+	if gate.Run == "" {
 		p.key("gate", path.Base(GateScript))
-	case needsShell(gate.Run):
-		p.key("script", gate.Run)
-	default:
-		words, _ := argv(gate.Run) // Check has accepted it
-		p.list("run", words)
+		return id
 	}
+	words, script := gate.Command()
+	p.key("script", script)
+	p.list("run", words)
 	return id
 }
 

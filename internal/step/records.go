@@ -154,6 +154,11 @@ func (s *Step) StampExecution(e Execution) (*Step, error) {
 	return s.stamped(executionStamp, r.lines, verificationStamp)
 }
 
+// Reopen drops the stamps of a complete run and its verdict, for a run that starts again.
+func (s *Step) Reopen() (*Step, error) {
+	return s.stamped(ratificationStamp, s.stamps[ratificationStamp].body, executionStamp, verificationStamp)
+}
+
 // A Verification is a verdict on the tree.
 type Verification struct {
 	At      time.Time
@@ -199,7 +204,7 @@ func (s *Step) StampVerification(v Verification) (*Step, error) {
 type Closure struct {
 	At     time.Time
 	By     string
-	Commit string
+	Commit string // empty in a workspace without git
 }
 
 // Closure returns the stamp's facts, or nil.
@@ -216,12 +221,15 @@ func (s *Step) StampClosure(c Closure) (*Step, error) {
 	if err := s.Allow(Close); err != nil {
 		return nil, err
 	}
+	r := s.newRecord(c.At)
+	r.addText("by", c.By)
+	if c.Commit == "" {
+		return s.stamped(closureStamp, r.lines)
+	}
 	filled, err := s.Backfill(c.Commit)
 	if err != nil {
 		return nil, err
 	}
-	r := s.newRecord(c.At)
-	r.addText("by", c.By)
 	r.add("commit", c.Commit)
 	return filled.stamped(closureStamp, r.lines)
 }

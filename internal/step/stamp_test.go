@@ -43,7 +43,7 @@ func TestStampsCarryTheState(t *testing.T) {
 			expect(must(must(s.StampProbe("LIST old")).StampProbe("LIST .\nREAD é.go\n")), Skeleton, Amend, Ratify)
 			expect(must(s.StampRatification("dev", noon, map[string]string{"q-4-b": "é ✓"})), Ratified, Execute)
 			expect(must(s.StampExecution(Execution{At: noon})), Verifying, Execute, Verify)
-			expect(must(s.StampVerification(Verification{At: noon})), Executing, Execute)
+			expect(must(s.StampVerification(Verification{At: noon})), Executing, Execute, Verify)
 			expect(must(s.StampExecution(Execution{At: noon, Files: []string{"a b", "c"}})), Verifying, Execute, Verify)
 			expect(must(s.StampVerification(Verification{At: noon, Passed: true})), Retro, Verify, Close)
 			expect(must(must(s.Tick(nil)).StampClosure(Closure{At: noon, Commit: "abc1234"})), Closed)

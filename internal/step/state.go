@@ -123,7 +123,8 @@ func (s *Step) State() (state State, changed bool) {
 // Allow returns an *IllegalMove unless the step's state allows the move.
 func (s *Step) Allow(move Move) error {
 	state, changed := s.State()
-	if state.Allows(move) {
+	// The stamps say Executing only after a red verdict, which a person may answer by hand.
+	if state.Allows(move) || state == Executing && move == Verify {
 		return nil
 	}
 	target := s.Name

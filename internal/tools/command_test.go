@@ -38,7 +38,7 @@ func TestEachOutcomeIsRecordedOnce(t *testing.T) {
 	wantRefusal(t, f.Check(Command{Argv: []string{"/bin/ls"}}), `"ls"`, "shell_allowlist", "b3u.yaml")
 	_, err = f.Run(t.Context(), Command{Argv: []string{"./absent/make"}})
 	wantError(t, err, "make")
-	wantRefusal(t, f.Quiet().Check(Command{Argv: []string{"ls"}}))
+	wantRefusal(t, New(f.ws, f.sup, nil, Policy{}).Check(Command{Argv: []string{"ls"}}))
 
 	equal(t, f.outcomes(), "oracle_gate:nonzero script:ok script:timeout script:interrupted run:refused run:error")
 	first := f.records()[0]

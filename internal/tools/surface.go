@@ -20,6 +20,8 @@ type Policy struct {
 	Allowlist     []string // programs by base name; nil means DefaultAllowlist
 	AllowlistFile string   // the file that a refusal tells the user to edit
 	SecretFiles   []string // globs kept from models, beside the built-in ones
+	// PassEnv and SecretEnv are as in proc.Options. Only Open reads them.
+	PassEnv, SecretEnv []string
 
 	SandboxWrite, SandboxRead, SandboxHide []string
 	SandboxPorts                           []int
@@ -34,7 +36,7 @@ type Surface struct {
 	graph, node string
 }
 
-// shared is the part of a Surface that For and Quiet do not copy.
+// shared is the part of a Surface that For does not copy.
 type shared struct {
 	ws               *workspace.Workspace
 	sup              *proc.Supervisor
@@ -58,11 +60,6 @@ func New(ws *workspace.Workspace, sup *proc.Supervisor, trail *evidence.Trail, p
 // For returns a surface whose records name the given graph and node.
 func (s *Surface) For(graph, node string) *Surface {
 	return &Surface{shared: s.shared, trail: s.trail, graph: graph, node: node}
-}
-
-// Quiet returns a surface that records nothing, for dry runs.
-func (s *Surface) Quiet() *Surface {
-	return &Surface{shared: s.shared, graph: s.graph, node: s.node}
 }
 
 // Ran is the result of a command or a built-in tool.
