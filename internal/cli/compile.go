@@ -7,13 +7,15 @@ import (
 )
 
 func (a *app) compileCommand() *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "compile STEP",
 		Short: "Write a step's graph, steps/step.N.execution.dag",
 		Long: `Write a step's graph, steps/step.N.execution.dag, if it is missing or out of date.
-Nodes that did not change keep their evidence. execute does this by itself.`,
-		Example: `  b3u compile step.1`,
-		Args:    takes(1, 1),
+Nodes that did not change keep their evidence. execute does this by itself.
+The graph remembers the flags that shaped it, until other ones are given.`,
+		Example: `  b3u compile step.1
+  b3u compile step.1 --rehearse --repairs 2`,
+		Args: takes(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			w, t, err := a.open(cmd, args[0])
 			if err != nil {
@@ -30,4 +32,6 @@ Nodes that did not change keep their evidence. execute does this by itself.`,
 			return a.result(map[string]any{"graph": t.Path, "written": wrote}, said, t.Path)
 		},
 	}
+	compileFlags(cmd)
+	return cmd
 }

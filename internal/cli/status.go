@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -18,15 +19,23 @@ import (
 const listedNodes = 200
 
 func (a *app) statusCommand() *cobra.Command {
-	var all bool
+	var all, history bool
 	cmd := &cobra.Command{
 		Use:   "status [TARGET]",
 		Short: "Show where a target stands, or list the workspace's targets",
 		Example: `  b3u status
   b3u status step.1
   b3u status ci.dag --json`,
-		Args: takes(1, 1),
+		Args: takes(0, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
+			switch {
+			case history && len(args) == 0:
+				return errors.New("--history needs a step; the usage is: b3u status STEP --history")
+			case history:
+				return a.printHistory(args[0])
+			case len(args) == 0:
+				return a.listTargets()
+			}
 			st, err := a.look(args[0])
 			if err != nil {
 				return err
@@ -39,6 +48,7 @@ func (a *app) statusCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "list every node of a large graph")
+	cmd.Flags().BoolVar(&history, "history", false, "list the moves that a step has made")
 	return cmd
 }
 

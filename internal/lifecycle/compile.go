@@ -2,72 +2,136 @@ package lifecycle
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
-	"path/filepath"
+	"slices"
 
 	"github.com/b3ubot/b3u/dag"
 	"github.com/b3ubot/b3u/evidence"
 	"github.com/b3ubot/b3u/internal/engine"
 	"github.com/b3ubot/b3u/internal/step"
 	"github.com/b3ubot/b3u/nodes"
-	"github.com/b3ubot/b3u/scheduler"
 )
 
-// compiled is a step's graph as text, which ends with a comment that names it.
-type compiled struct{ text, mark []byte }
+// choices are the compile options that a flag or a variable gave. The graph keeps
+// them in a comment, so that a resume without them is still the same run.
+type choices struct {
+	Rehearse   *bool     `json:"rehearse,omitempty"`
+	Repairs    *int      `json:"repairs,omitempty"`
+	Candidates *int      `json:"candidates,omitempty"`
+	Providers  *[]string `json:"candidate_providers,omitempty"`
+}
 
-func compileOptions(w *engine.Workspace) step.CompileOptions {
-	c := w.Config
-	return step.CompileOptions{
-		GateScript: exists(filepath.Join(w.Root, step.GateScript)),
-		Rehearse:   c.Rehearse, Repairs: max(c.Repairs, 0), Candidates: c.Candidates,
+const choicesPrefix = "# Options: "
+
+// choose returns an option's value: the one given now, else the one kept, else the configured one.
+func choose[T any](w *engine.Workspace, key string, kept **T, configured T) T {
+	if w.Config.Overridden(key) {
+		*kept = &configured
+	}
+	if *kept != nil {
+		return **kept
+	}
+	return configured
+}
+
+// compiler writes one target's graph.
+type compiler struct {
+	current []byte // the graph as it is; nil if there is none
+	kept    choices
+	options step.CompileOptions
+	repairs int // -1 if nobody chose
+}
+
+func (t Target) compiler(w *engine.Workspace) (c compiler, err error) {
+	if c.current, err = t.Source(); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return c, err
+	}
+	for line := range bytes.Lines(c.current) {
+		if kept, found := bytes.CutPrefix(line, []byte(choicesPrefix)); found && json.Unmarshal(kept, &c.kept) != nil {
+			return c, fmt.Errorf("the line %q of %s cannot be read, so nothing was changed; delete that line", bytes.TrimSpace(line), t.Path)
+		}
+	}
+	c.options.GateScript = t.hasGateScript()
+	c.configure(w)
+	return c, nil
+}
+
+// configure settles the options.
+func (c *compiler) configure(w *engine.Workspace) {
+	cfg := w.Config
+	c.repairs = choose(w, "repairs", &c.kept.Repairs, cfg.Repairs)
+	providers := choose(w, "candidate_providers", &c.kept.Providers, append([]string{}, cfg.CandidateProviders...))
+	candidates := choose(w, "candidates", &c.kept.Candidates, cfg.Candidates)
+	if c.kept.Candidates == nil {
+		candidates = max(candidates, len(providers))
+	}
+	c.options = step.CompileOptions{
+		GateScript: c.options.GateScript, Rehearse: choose(w, "rehearse", &c.kept.Rehearse, cfg.Rehearse),
+		Repairs: max(c.repairs, 0), Candidates: candidates, Providers: providers,
 	}
 }
 
-func compile(w *engine.Workspace, s *step.Step) (compiled, error) {
-	text, err := step.Compile(s, compileOptions(w))
-	mark := []byte("# Compilation " + nodes.ShortDigest(evidence.Sum(text)) + ".")
-	return compiled{bytes.Join([][]byte{text, mark, nil}, []byte("\n")), mark}, err
-}
-
-// pending returns the text that the target's graph is to be given, or nil if it
-// is up to date. So an edit to the graph lasts until the step compiles differently.
-func (t Target) pending(w *engine.Workspace, s *step.Step) ([]byte, error) {
-	c, err := compile(w, s)
+// pending returns the text that the graph is to be given, or nil if it is up to
+// date. So an edit to the graph lasts until its source compiles differently.
+func (c compiler) pending(text []byte, err error) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	current, err := t.Source()
-	if errors.Is(err, fs.ErrNotExist) || err == nil && !bytes.Contains(current, c.mark) {
-		return c.text, nil
+	text = append(text, '\n')
+	if c.kept != (choices{}) {
+		kept, err := json.Marshal(c.kept)
+		if err != nil {
+			return nil, err
+		}
+		text = fmt.Appendf(text, "%s%s\n", choicesPrefix, kept)
 	}
-	return nil, err
+	mark := []byte("# Compilation " + nodes.ShortDigest(evidence.Sum(text)) + ".")
+	if bytes.Contains(c.current, mark) {
+		return nil, nil
+	}
+	return fmt.Appendf(text, "%s\n", mark), nil
+}
+
+func (c compiler) pendingStep(s *step.Step) ([]byte, error) {
+	if !c.options.GateScript && !slices.ContainsFunc(s.Gates, func(g step.Gate) bool { return g.Run != "" }) {
+		c.options.Repairs = 0 // the budget is then for a person's red verdicts alone
+	}
+	return c.pending(step.Compile(s, c.options))
+}
+
+func (t Target) pendingStep(w *engine.Workspace) ([]byte, error) {
+	s, err := t.LoadStep()
+	if err != nil {
+		return nil, err
+	}
+	c, err := t.compiler(w)
+	if err != nil {
+		return nil, err
+	}
+	return c.pendingStep(s)
 }
 
 // Compile writes a step's graph if it is missing or out of date, and reports
 // whether it did. Nodes that did not change keep their evidence.
 func Compile(w *engine.Workspace, t Target) (wrote bool, err error) {
-	s, err := t.LoadStep()
-	if err != nil {
-		return false, err
-	}
-	text, err := t.pending(w, s)
+	text, err := t.pendingStep(w)
 	if text == nil {
 		return false, err
+	}
+	if s, err := t.LoadStep(); err == nil && s.Closure() != nil && exists(t.File()) {
+		return false, &step.IllegalMove{Target: t.Name(), Move: "recompile", State: step.Closed}
 	}
 	return t.Author(text)
 }
 
 // Check reads a target as execute would, and returns its graph. It writes nothing.
-func Check(w *engine.Workspace, t Target) (*dag.Graph, error) {
+func Check(w *engine.Workspace, t Target) (_ *dag.Graph, err error) {
 	var text []byte
 	if t.Step != nil {
-		s, err := t.LoadStep()
-		if err != nil {
-			return nil, err
-		}
-		if text, err = t.pending(w, s); err != nil {
+		if text, err = t.pendingStep(w); err != nil {
 			return nil, err
 		}
 	}
@@ -76,45 +140,4 @@ func Check(w *engine.Workspace, t Target) (*dag.Graph, error) {
 		return nil, err
 	}
 	return snapshot.Graph, nil
-}
-
-// Status is a target as it stands.
-type Status struct {
-	*engine.View
-	Target Target
-	// The rest is set for a step.
-	Step      *step.Step
-	StepState step.State
-}
-
-// Look reads a target. A step that was never compiled shows its default graph.
-func Look(t Target) (st *Status, err error) {
-	st = &Status{Target: t}
-	if t.Step != nil {
-		if st.Step, err = t.LoadStep(); err != nil {
-			return nil, err
-		}
-		st.StepState = t.stateOf(st.Step)
-	}
-	if t.Step == nil || exists(t.File()) {
-		st.View, err = engine.Look(t.Place)
-		return st, err
-	}
-	text, err := step.Compile(st.Step, step.CompileOptions{GateScript: exists(filepath.Join(t.Workspace, step.GateScript))})
-	if err != nil {
-		return nil, err
-	}
-	g, err := dag.Load(t.Path, text, scheduler.Syntax(nodes.Kinds()))
-	if err != nil {
-		return nil, err
-	}
-	st.View = engine.NewView(t.Place, scheduler.Blank(g))
-	return st, nil
-}
-
-// Report is the target's JSON form.
-func (st *Status) Report() *engine.Report {
-	r := st.View.Report()
-	r.State = string(st.StepState)
-	return r
 }

@@ -2,24 +2,41 @@ package lifecycle
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/b3ubot/b3u/internal/engine"
 	"github.com/b3ubot/b3u/internal/step"
+	"github.com/b3ubot/b3u/nodes"
 )
+
+// Proposed returns a step that can be ratified, for a person to read.
+func Proposed(t Target) (*step.Step, error) {
+	st, err := t.standFor(step.Ratify)
+	if err != nil {
+		return nil, err
+	}
+	return st.step, st.step.Check()
+}
 
 // Ratify records agreement to the plan that the person saw. A question that
 // answers lacks takes its LEAN.
 func Ratify(ctx context.Context, t Target, seen *step.Step, answers map[string]string) (*step.Step, error) {
-	stamp := func(s *step.Step) (*step.Step, error) {
-		if s.PlanDigest() != seen.PlanDigest() {
-			return nil, fmt.Errorf("%s changed while you were reading it, so it was not ratified; ratify it again", t.Step.File())
-		}
-		return s.StampRatification(engine.Who(), time.Now(), answers)
-	}
-	if _, err := stamp(seen); err != nil { // before the lock, so that a refusal writes nothing
+	ratify := func(s *step.Step) (*step.Step, error) { return s.StampRatification(engine.Who(), time.Now(), answers) }
+	if _, err := ratify(seen); err != nil { // before the lock, so that a refusal writes nothing
 		return nil, err
 	}
-	return t.editStep(ctx, stamp)
+	return t.advance(ctx, seen, Entry{Move: step.Ratify, Note: "plan " + nodes.ShortDigest(seen.PlanDigest())}, stamp(ratify))
+}
+
+// GateCommands returns what verify will run for a step, in order.
+func (t Target) GateCommands(s *step.Step) (gates []step.Gate) {
+	if t.hasGateScript() {
+		gates = append(gates, step.Gate{ID: projectGate, Text: "the workspace's own gate", Run: "bash " + step.GateScript})
+	}
+	for _, gate := range s.Gates {
+		if gate.Run != "" {
+			gates = append(gates, gate)
+		}
+	}
+	return gates
 }

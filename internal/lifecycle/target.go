@@ -32,8 +32,8 @@ func (t Target) Name() string {
 // taken from the workspace, or failing that from the current folder.
 func Resolve(root, arg string) (Target, error) {
 	named := arg
-	if !filepath.IsAbs(arg) && !exists(filepath.Join(root, arg)) && filepath.Ext(arg) != "" && exists(arg) {
-		named, _ = filepath.Abs(arg) // it exists, so the current folder does
+	if filepath.Ext(arg) != "" {
+		named = fromHere(root, arg)
 	}
 	s, isStep := step.ParseTarget(arg)
 	if !isStep {
@@ -50,6 +50,14 @@ func Resolve(root, arg string) (Target, error) {
 		err = fmt.Errorf("there is no %s in %s; write it, or have it drafted with `b3u draft`", s.File(), root)
 	}
 	return Target{place, &s}, err
+}
+
+// fromHere makes a path absolute if only the current folder has it, and not the workspace.
+func fromHere(root, name string) string {
+	if !filepath.IsAbs(name) && !exists(filepath.Join(root, name)) && exists(name) {
+		name, _ = filepath.Abs(name) // it exists, so the current folder does
+	}
+	return name
 }
 
 func graphTarget(place runfile.Place, arg string) (Target, error) {

@@ -91,8 +91,14 @@ func (s *Step) leans() map[string]string {
 	return leans
 }
 
-// settle gives every question its answer.
-func (s *Step) settle(given map[string]string) (map[string]string, error) {
+// CheckAnswers refuses an answer to a question that the step does not ask.
+func (s *Step) CheckAnswers(given map[string]string) error {
+	_, r := s.withAnswers(given)
+	return r.err()
+}
+
+// withAnswers puts the given answers over the LEANs.
+func (s *Step) withAnswers(given map[string]string) (map[string]string, report) {
 	r := report{file: s.file}
 	settled := s.leans()
 	for _, typed := range slices.Sorted(maps.Keys(given)) {
@@ -103,6 +109,12 @@ func (s *Step) settle(given map[string]string) (map[string]string, error) {
 		}
 		settled[id] = strings.TrimSpace(given[typed])
 	}
+	return settled, r
+}
+
+// settle gives every question its answer.
+func (s *Step) settle(given map[string]string) (map[string]string, error) {
+	settled, r := s.withAnswers(given)
 	for _, q := range s.Questions {
 		if settled[q.ID] == "" {
 			r.add(q.Line, "%s has no answer; give it a LEAN, or pass --answer %s=TEXT", q.ID, q.ID)
