@@ -42,14 +42,11 @@ func (a *app) move(run func(ctx context.Context, cmd *cobra.Command, args []stri
 		ctx, stop := a.interruptible(cmd.Context())
 		defer stop()
 		err := run(ctx, cmd, args)
-		_, begun := errors.AsType[lifecycle.Failure](err)
 		switch {
 		case err != nil && ctx.Err() != nil:
 			return context.Cause(ctx)
 		case errors.Is(err, lifecycle.ErrNeedsPerson):
 			return exit.With(exit.Waiting, err)
-		case begun:
-			return exit.With(exit.Failed, err)
 		}
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/b3ubot/b3u/evidence"
 	"github.com/b3ubot/b3u/internal/engine"
+	"github.com/b3ubot/b3u/internal/exit"
 	"github.com/b3ubot/b3u/internal/proc"
 	"github.com/b3ubot/b3u/internal/step"
 	"github.com/b3ubot/b3u/internal/text"
@@ -24,17 +25,12 @@ const BannerFile = "BANNER.md"
 // ErrNeedsPerson is behind a move that stopped because nobody could be asked.
 var ErrNeedsPerson = errors.New("it needs a person's word")
 
-// Failure is the error of a move that was legal and was begun, unlike a refusal.
-type Failure struct{ error }
-
-// Unwrap returns the cause.
-func (f Failure) Unwrap() error { return f.error }
-
+// failed marks the error of a move that was legal, unlike a refusal.
 func failed(err error) error {
 	if err == nil {
 		return nil
 	}
-	return Failure{err}
+	return exit.With(exit.Failed, err)
 }
 
 // reading runs read on the workspace at root.
