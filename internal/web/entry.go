@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"os"
 	"slices"
 	"strings"
@@ -80,7 +79,10 @@ func rowOf(root string, st *lifecycle.Status, read reading) row {
 	for _, n := range st.Graph.Nodes {
 		status := st.Shown(n)
 		if counts[status]++; status == r.Status && r.Note == "" && status != dag.Done && status != dag.Pending {
-			r.Note = n.ID + ": " + firstLine(cmp.Or(remark(st.NodeReport(n)), string(status)))
+			r.Note = n.ID + " is " + string(status)
+			if said := remark(st.NodeReport(n)); said != "" {
+				r.Note = n.ID + ": " + firstLine(said)
+			}
 		}
 	}
 	for status, count := range counts {

@@ -28,7 +28,7 @@ export function graph(root, signal, { workspace, target }) {
   } }, label);
   const [caption, canvas] = [h("span", { class: "muted" }), h("div", { class: "canvas" })];
   fill(root, h("section", { class: "card" },
-    h("header", {}, caption, h("span", { class: "line" }, zoomButton("−", "Zoom out", 0.8), zoomButton("+", "Zoom in", 1.25))), canvas));
+    h("header", {}, caption, h("span", { class: "zoom" }, zoomButton("−", "Zoom out", 0.8), zoomButton("+", "Zoom in", 1.25))), canvas));
 
   function draw() {
     if (!picture) return;

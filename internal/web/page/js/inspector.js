@@ -96,7 +96,7 @@ function attemptsOf({ attempts, rounds = [] }) {
     h("ol", { class: "history" }, attempts.map((attempt) => h("li", {},
       h("div", { class: "line" },
         h("strong", {}, `Attempt ${attempt.number ?? ""}`), badge(attempt.status, attempt.status === "waiting" ? "asked" : attempt.status),
-        h("span", { class: "muted" }, [attempt.round && `round ${attempt.round}`, moment(attempt.started), attempt.status !== "running" && duration(attempt.seconds)].filter(Boolean).join(" · ")),
+        h("span", { class: "muted" }, [Number(attempt.round) > 1 && `round ${attempt.round}`, moment(attempt.started), attempt.status !== "running" && duration(attempt.seconds)].filter(Boolean).join(" · ")),
         output(attempt.output)),
       attempt.note && h("p", { class: "muted" }, attempt.note)))),
   ];

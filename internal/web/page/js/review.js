@@ -59,7 +59,10 @@ export function reviewCard({ review, operation, problem, members }, readOnly, re
     review?.question && !(operation && members.length > 1) && h("pre", { class: "question" }, review.question),
     h("div", { class: "options" }, options.map((option, i) => option.from && h("section", { class: "option" },
       h("div", { class: "line spread" },
-        h("span", { class: "line" }, h("strong", {}, option.from), h("code", { class: "muted", title: option.content }, shortDigest(option.content))),
+        h("span", { class: "line" }, h("strong", {}, option.from),
+          members.every(({ contents }) => contents[i] === option.content)
+            ? h("code", { class: "muted", title: option.content }, shortDigest(option.content))
+            : h("span", { class: "muted" }, "each run has its own digest")),
         several && !readOnly && button(`Approve ${option.from}`, "approve", i)),
       verdicts(option, first), diffView(option.diff ?? "")))),
     review && h("footer", {}, readOnly ? h("span", { class: "muted" }, "This page is read-only. Decide with b3u approve or b3u reject.") : [

@@ -66,6 +66,6 @@ function headingOf(state) {
   return h("div", { class: "heading" },
     h("div", {},
       h("div", { class: "line" }, h("h1", {}, state.title || state.target), badge(state.status), state.state && h("span", { class: "tag" }, state.state)),
-      h("div", { class: "line muted" }, progress(state.counts ?? {}), h("span", {}, facts.filter(Boolean).join(" · ")))),
+      h("div", { class: "line muted" }, progress(state.counts ?? {}), h("span", {}, facts.filter(Boolean).map((fact) => `· ${fact}`).join(" ")))),
     state.next && h("div", { class: "next" }, h("span", { class: "label" }, state.questions ? "After deciding, resume with" : "To go on"), command(state.next)));
 }

@@ -1,0 +1,26 @@
+//go:build integration
+
+package main
+
+import (
+	"os/exec"
+	"testing"
+)
+
+// TestWebPage needs Node.js, Chromium, and `npm ci` to have run in internal/web.
+func TestWebPage(t *testing.T) {
+	for name, argv := range map[string][]string{
+		"types":     {"node", "node_modules/typescript/bin/tsc", "--noEmit"},
+		"libraries": {"bash", "../../scripts/copy-web-libraries.sh", "--check"},
+		"browser":   {"node", "--test", "--test-reporter=spec", "browser/scenarios.test.js"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			cmd := exec.CommandContext(t.Context(), argv[0], argv[1:]...)
+			cmd.Dir = "../../internal/web"
+			output, err := cmd.CombinedOutput()
+			if t.Logf("%s", output); err != nil {
+				t.Fatalf("%v (has `npm ci` run in internal/web?)", err)
+			}
+		})
+	}
+}

@@ -1,0 +1,198 @@
+// Drives the page as a person would, against the b3u on PATH.
+
+import assert from "node:assert/strict";
+import { after, test } from "node:test";
+import { fileReply, fixtures, Home, launchBrowser } from "./harness.js";
+
+const browser = await launchBrowser();
+after(() => browser.close());
+
+const change = `dag 1
+node context context_assembly
+  files = greet.py
+node propose provider_run
+  prompt = Greet
+node review human_gate
+node apply tool_call
+  tool = apply
+context -> propose -> review -> apply
+`;
+const [original, first, second] = ["hello", "hi", "good day"].map((word) => `print("${word}")\n`);
+const greeting = {
+  "change.dag": change,
+  "greet.py": original,
+  ...fixtures({ Greet: [{ reply: fileReply("greet.py", first) }, { contains: "more formal", reply: fileReply("greet.py", second) }] }),
+};
+
+/** @typedef {import("playwright-core").Page} Page */
+
+/**
+ * A test with a home and a page of its own. It fails on any script error, dialog,
+ * breach of the content policy or request to another origin.
+ * @param {string} name
+ * @param {(home: Home, page: Page, open: (...args: string[]) => Promise<void>) => Promise<void>} body
+ */
+function scenario(name, body) {
+  test(name, async () => {
+    const [home, page] = [new Home(), await browser.newPage()];
+    /** @type {string[]} */
+    const faults = [];
+    let origin = "";
+    page.setDefaultTimeout(90_000);
+    page.on("pageerror", (error) => faults.push(error.message));
+    page.on("dialog", (dialog) => faults.push(`dialog ${dialog.message()}`));
+    page.on("console", (message) => message.type() === "error" && !message.text().startsWith("Failed to load resource") && faults.push(message.text()));
+    page.on("request", (request) => request.url().startsWith(origin) || faults.push(`request to ${request.url()}`));
+    try {
+      await body(home, page, async (...args) => {
+        const url = await home.serve(...args);
+        origin = new URL(url).origin;
+        await page.goto(url);
+      });
+    } finally {
+      await page.close();
+      await home.remove();
+      assert.deepEqual(faults, []);
+    }
+  });
+}
+
+/** @param {Page} page @param {string} name */
+const link = (page, name) => page.getByRole("link", { name, exact: true });
+/** @param {Page} page @param {string} name */
+const button = (page, name) => page.getByRole("button", { name, exact: true });
+
+scenario("a run is watched as it goes, log and all", async (home, page, open) => {
+  home.write("ws", { "ci.dag": `dag 1
+node build tool_call
+  script = echo compiling; until test -e more; do sleep 0.05; done; echo linking; until test -e end; do sleep 0.05; done
+node constructor oracle_gate
+  script = true
+build -> constructor
+edge constructor annotates build
+` });
+  await open("ws");
+  await link(page, "ci.dag").click();
+  assert.ok(!page.url().includes("token"));
+  await link(page, "build, tool_call, pending").click();
+  const { exited } = home.start("-C", "ws", "execute", "ci.dag");
+  await link(page, "build, tool_call, running").waitFor();
+  await page.locator(".log", { hasText: "compiling" }).waitFor();
+  home.write("ws", { more: "" });
+  await page.locator(".log", { hasText: "linking" }).waitFor();
+  await page.getByText("Live output").waitFor();
+  home.write("ws", { end: "" });
+  await link(page, "constructor, oracle_gate, done").waitFor();
+  assert.equal(await exited, 0);
+  await link(page, "timeline").click();
+  await page.locator(".bar.critical").nth(1).waitFor();
+});
+
+scenario("an approval lets a waiting executor write the file", async (home, page, open) => {
+  home.write("ws", greeting);
+  await open("ws");
+  await link(page, "Reviews").click();
+  await page.getByText("Nothing waits for you").waitFor();
+  const { exited } = home.start("-C", "ws", "execute", "change.dag", "--wait");
+  await page.locator(".added", { hasText: first.trim() }).waitFor();
+  assert.equal(await page.locator('.added [data-token="keyword"]').textContent(), "print");
+  assert.equal(home.read("ws/greet.py"), original);
+  await button(page, "Approve").click();
+  await page.getByText("Approved.").waitFor();
+  assert.equal(await exited, 0);
+  assert.equal(home.read("ws/greet.py"), first);
+  assert.match(home.read("ws/change.dag"), /@by = .* via web page/);
+});
+
+scenario("a stale approval is refused, and the new proposal can be approved", async (home, page, open) => {
+  home.write("ws", greeting);
+  home.run(3, "b3u -C ws execute change.dag");
+  await open("ws");
+  await link(page, "change.dag").click();
+  await page.locator(".added", { hasText: first.trim() }).waitFor();
+  home.run(3, "b3u -C ws reject change.dag --redraft --reason 'more formal' && b3u -C ws execute change.dag");
+  await page.getByText("There is more to review.").waitFor();
+  await button(page, "Approve").click();
+  await page.getByText("This page is out of date.").waitFor();
+  home.run(3, "b3u -C ws execute change.dag");
+  assert.equal(home.read("ws/greet.py"), original);
+
+  await button(page, "Show the current queue").last().click();
+  await page.locator(".added", { hasText: second.trim() }).waitFor();
+  await button(page, "Approve").click();
+  home.run(0, await page.locator(".result .command code").innerText());
+  assert.equal(home.read("ws/greet.py"), second);
+});
+
+scenario("markup in a diff, a log, a title and a reply stays text", async (home, page, open) => {
+  const markup = `<img src=x onerror=alert(1)><script>alert(2)</script><b>bold</b>`;
+  home.write("<i>ws", {
+    "change.dag": `${change.replace("dag 1", `dag 1\ntitle = ${markup}\u202e`)}node say tool_call\n  script = cat said\n`,
+    "greet.py": original,
+    said: `${markup}\x1b[2J\u202egnp.exe\n`,
+    ...fixtures({ Greet: fileReply("page.html", `${markup}\n`) }),
+  });
+  home.run(3, "b3u -C '<i>ws' execute change.dag");
+  await open("<i>ws");
+  const staysText = async (/** @type {string} */ selector) => {
+    await page.locator(selector, { hasText: markup }).waitFor();
+    assert.equal(await page.locator("main :is(img, script, b, i)").count(), 0);
+  };
+  await staysText("td a");
+  await link(page, `${markup}\\u202e`).click();
+  await staysText(".added");
+  await link(page, "graph").click();
+  await link(page, "say, tool_call, done").click();
+  await staysText(".log");
+  assert.equal(await page.locator(".log").textContent(), `${markup}\\x1b[2J\\u202egnp.exe\n`);
+  await link(page, "propose, provider_run, done").click();
+  await staysText(".text:not(.log)");
+});
+
+scenario("one decision covers the ticked runs, by keyboard", async (home, page, open) => {
+  for (const name of ["a", "b", "c"]) {
+    home.write(name, greeting);
+    home.run(3, `b3u -C ${name} execute change.dag`);
+  }
+  await open("a", "b", "c");
+  await page.getByText("3 workspaces").waitFor();
+  await page.keyboard.press("r");
+  await page.getByText("the same in 3 runs").waitFor();
+  for (const key of ["j", "Tab", "Enter", "Tab", "Space"]) await page.keyboard.press(key);
+  await page.getByText("Covers 2 runs: b, c").waitFor();
+  await button(page, "Redraft").press("Enter");
+  await page.getByText("Give a reason first.").waitFor();
+  await page.keyboard.type("more formal, or not");
+  await button(page, "Redraft").press("Enter");
+  await page.getByText("Sent back for a new draft in 2 runs.").waitFor();
+  home.run(0, "b3u -C a execute change.dag --yes && b3u -C b execute change.dag --yes");
+  assert.deepEqual([home.read("a/greet.py"), home.read("b/greet.py")], [first, second]);
+});
+
+scenario("a read-only page shows the diff and no button", async (home, page, open) => {
+  home.write("ws", greeting);
+  home.run(3, "b3u -C ws execute change.dag");
+  await open("ws", "--read-only");
+  await link(page, "change.dag").click();
+  await page.getByText("This page is read-only.").waitFor();
+  assert.equal(await page.locator(".review .added").count(), 1);
+  assert.equal(await page.locator(".review button").count(), 0);
+});
+
+scenario("a graph of 5,000 nodes opens on its failure, and can be searched", async (home, page, open) => {
+  const nodes = Array.from({ length: 5000 }, (_, i) =>
+    `node n${i} tool_call\n  ${i === 40 ? "script = echo broken; exit 7" : "tool = list_dir\n  args = ."}\n${i > 0 ? `n${(i - 1) >> 1} -> n${i}\n` : ""}`);
+  home.write("ws", { "big.dag": `dag 1\n${nodes.join("")}` });
+  home.run(1, "b3u -C ws execute big.dag --keep-going");
+  await open("ws");
+  await link(page, "big.dag").click();
+  await link(page, "n40, tool_call, failed").waitFor();
+  assert.ok((await page.locator(".node").count()) < 100);
+  await link(page, "Search all nodes").click();
+  await page.getByRole("searchbox").fill("n4999");
+  await link(page, "n4999").click();
+  await link(page, "graph").click();
+  await link(page, "n2499, tool_call, done").waitFor();
+  await link(page, "timeline").click();
+  await page.getByText("more nodes ran").waitFor();
+});
