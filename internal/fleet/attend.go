@@ -1,0 +1,80 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"time"
+
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/temporal"
+)
+
+const heartbeatEvery = 2 * time.Second
+
+// later asks for another attempt: after the pause, or with 0 by the retry policy.
+// The reason enters the history, so it must be a constant.
+func later(reason string, pause time.Duration) error {
+	return temporal.NewApplicationErrorWithOptions(reason, "later", temporal.ApplicationErrorOptions{
+		NextRetryDelay: pause, Category: temporal.ApplicationErrorCategoryBenign,
+	})
+}
+
+// attend makes an activity of work: it sends heartbeats, passes cancellation on,
+// and keeps the text of errors and panics out of the history.
+func attend[In, Out any](a *activities, work func(context.Context, In) (Out, error)) func(context.Context, In) (Out, error) {
+	return func(ctx context.Context, in In) (out Out, err error) {
+		ctx, cancel := context.WithCancelCause(ctx)
+		defer cancel(nil)
+		defer context.AfterFunc(a.halt, func() { cancel(nil) })()
+		// The beats go on while a cancelled run winds down.
+		beating, stop := context.WithCancel(context.WithoutCancel(ctx))
+		defer stop()
+		go a.beat(beating, cancel)
+		defer func() {
+			if fault := recover(); fault != nil {
+				err = fmt.Errorf("panic: %v\n%s", fault, debug.Stack())
+			}
+			if err != nil {
+				err = a.classify(ctx, err)
+			}
+		}()
+		return work(ctx, in)
+	}
+}
+
+func (a *activities) classify(ctx context.Context, err error) error {
+	switch {
+	case temporal.IsCanceledError(context.Cause(ctx)):
+		return temporal.NewCanceledError()
+	case temporal.IsApplicationError(err):
+		return err
+	case ctx.Err() != nil:
+		return later("the worker stopped", 0)
+	}
+	info := activity.GetInfo(ctx)
+	a.Log.Error("cannot do "+info.ActivityType.Name, "batch", info.WorkflowExecution.ID, "error", err)
+	return later("the worker met an error; see its log", 0)
+}
+
+// beat does not use activity.RecordHeartbeat, which ends an activity as soon as
+// the server cannot be reached. The graph's lock makes it safe to carry on, and
+// that spares running commands a server's restart.
+func (a *activities) beat(ctx context.Context, cancel context.CancelCauseFunc) {
+	token := activity.GetInfo(ctx).TaskToken
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(heartbeatEvery):
+		}
+		once, stop := context.WithTimeout(ctx, heartbeatTimeout/3)
+		err := a.heartbeat(once, token)
+		stop()
+		if _, gone := errors.AsType[*serviceerror.NotFound](err); gone || temporal.IsCanceledError(err) {
+			cancel(err)
+		}
+	}
+}
