@@ -170,7 +170,7 @@ func (a *attempt) ending(status dag.Status) Ending {
 }
 
 func (r *run) end(a *attempt, typ RecordType, status dag.Status, next draft) Record {
-	rec := Record{Type: typ, Changes: []Change{r.change(a.Node, next, "")}, Ended: []Ending{a.ending(status)}, Notes: a.Result.Notes}
+	rec := Record{Type: typ, Changes: []Change{r.change(a.Node, next, "")}, Ended: []Ending{a.ending(status)}, Notes: a.Notes}
 	r.record(rec)
 	return rec
 }

@@ -29,7 +29,7 @@ func (r *run) requestRewind(a *attempt, status dag.Status) {
 	r.enter(a.Node, rewinding)
 	ending := a.ending(status)
 	ending.Evidence = dagmodel.Evidence(r.outcome(a, status))
-	w.ended, w.notes, w.rounds[a.Node] = append(w.ended, ending), merged(w.notes, a.Result.Notes), a.Round+1
+	w.ended, w.notes, w.rounds[a.Node] = append(w.ended, ending), merged(w.notes, a.Notes), a.Round+1
 	for _, to := range a.Rewind.To {
 		w.feedback[to] = append(w.feedback[to], a.Rewind.Feedback)
 		w.why[to] = strings.TrimPrefix(w.why[to]+"; "+a.Rewind.Why, "; ")

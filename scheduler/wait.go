@@ -75,7 +75,7 @@ func (r *run) park(a *attempt) {
 	if a.answer != nil {
 		asked = nil // its ticket is spent
 	}
-	r.ask(a.Node, next, *a.Wait, asked, a.Result.Notes)
+	r.ask(a.Node, next, *a.Wait, asked, a.Notes)
 }
 
 // ask parks a node. A question that has not changed keeps its ticket, so that an
