@@ -146,12 +146,12 @@ func (c *closer) commitWork(ctx context.Context) (err error) {
 			return nil, nil, err
 		}
 		files, err := c.keepRow(ws, c.w, s.UoW, ledger.Pending)
-		return s, append(files, workspace.File{Path: c.Target.Step.Retro(), Content: []byte(top + c.retro(s))}), err
+		return s, append(files, workspace.File{Path: c.Step.Retro(), Content: []byte(top + c.retro(s))}), err
 	})
 	if err != nil || !c.Git {
 		return err
 	}
-	message := fmt.Sprintf("%s: %s\n\nPlanned and verified in %s.", c.step.UoW, c.step.Title, c.Target.Step.File())
+	message := fmt.Sprintf("%s: %s\n\nPlanned and verified in %s.", c.step.UoW, c.step.Title, c.Step.File())
 	if c.Commit, err = c.commit(ctx, "work", message, slices.Concat(c.Work, c.records), earlier); err != nil {
 		return err
 	}
@@ -178,7 +178,7 @@ func (c *closer) commitRecord(ctx context.Context) (err error) {
 		}
 		files, err := c.keepRow(ws, c.w, s.UoW, c.Commit)
 		content := fmt.Appendf(nil, "%s%s.gdiff.txt -- the diff of commit %s\n\n%s", top, c.Name(), c.Commit, diff)
-		return s, append(files, workspace.File{Path: c.Target.Step.CommitDiff(), Content: content}), err
+		return s, append(files, workspace.File{Path: c.Step.CommitDiff(), Content: content}), err
 	})
 	if err != nil || !c.Git {
 		return err
@@ -207,7 +207,7 @@ func (c *closer) commit(ctx context.Context, which, message string, paths []stri
 		if err != nil || cmp.Or(before, head) == head {
 			return head, err
 		}
-		paths = []string{c.Target.Step.File()}
+		paths = []string{c.Step.File()}
 	}
 	for i, name := range paths {
 		paths[i] = "./" + name // a name may begin with a dash
