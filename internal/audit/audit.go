@@ -13,6 +13,7 @@ import (
 
 	"github.com/b3ubot/b3u/evidence"
 	"github.com/b3ubot/b3u/internal/engine"
+	"github.com/b3ubot/b3u/internal/lifecycle"
 	"github.com/b3ubot/b3u/scheduler/runfile"
 )
 
@@ -58,7 +59,7 @@ func Run(root string, graphs []runfile.Place, home string) Report {
 	for _, place := range graphs {
 		r.Checks = append(r.Checks, checkGraph(place))
 	}
-	for _, path := range glob(root, ".b3u/units/*.jsonl") {
+	for _, path := range glob(root, lifecycle.HistoryDir+"/*.jsonl") {
 		c := checkLog("history", filepath.Join(root, path))
 		c.Path = path
 		r.Checks = append(r.Checks, c)
