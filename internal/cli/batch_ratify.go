@@ -92,7 +92,7 @@ func (r *batchRatification) load(i int) (t lifecycle.Target, s *step.Step) {
 
 // agrees shows a plan, and asks if there is somebody to ask.
 func (r *batchRatification) agrees(ctx context.Context, plan string, members []int) bool {
-	_, s := r.load(members[0])
+	t, s := r.load(members[0])
 	if r.json || s == nil || s.PlanDigest() != plan {
 		return false
 	}
@@ -100,8 +100,9 @@ func (r *batchRatification) agrees(ctx context.Context, plan string, members []i
 	if r.Interactive {
 		out = r.Err
 	}
-	out.Printf("%s %s\n\n%s\n", console.Yellow("The plan in "+console.Count(len(members), "workspace")+":"),
-		batchui.Some(len(members), func(k int) string { return r.list[members[k]].Path }), console.Lines(s.Plan()))
+	out.Printf("%s %s\n\n", console.Yellow("The plan in "+console.Count(len(members), "workspace")+":"),
+		batchui.Some(len(members), func(k int) string { return r.list[members[k]].Path }))
+	r.printPlan(out, t, s)
 	if !r.Interactive {
 		return false
 	}

@@ -8,10 +8,8 @@ import (
 )
 
 const (
-	exitDone    = exit.Done
 	exitFailed  = exit.Failed
 	exitRefused = exit.Refused
-	exitWaiting = exit.Waiting
 )
 
 // exitError gives an error its exit code. With no error, all has been said already.
