@@ -127,6 +127,14 @@ func TestTheGateShowsAColouredDiffAndPrompts(t *testing.T) {
 	}
 }
 
+func TestAnAnswerTypedAheadApprovesNothing(t *testing.T) {
+	dir := workspaceWith(t, map[string]string{"a.dag": "dag 1\nnode first human_gate\nnode second human_gate\nfirst -> second"})
+	s := onTerminal(t, dir, nil, "execute", "a.dag")
+	s.answer("Approve?", "y\ny\n")
+	s.answer("Approve?", "l\n")
+	s.ends(3)
+}
+
 func TestLeavingThePrompt(t *testing.T) {
 	for typed, code := range map[string]int{"n\n": 1, "l\n": 3, "\x04": 3, "\x03": 130} {
 		dir := workspaceWith(t, gatedChange)

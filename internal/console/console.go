@@ -111,6 +111,10 @@ func (c *Console) Turn(ctx context.Context) (release func(), err error) {
 	}, nil
 }
 
+// Forget drops what was typed ahead. Call it before showing what a prompt will
+// approve, so that no answer counts which came before its question.
+func (c *Console) Forget() { c.input.Forget() }
+
 // ReadLine prompts and reads one line, trimmed. The caller must have the turn, or
 // be alone.
 func (c *Console) ReadLine(ctx context.Context, prompt string) (string, error) {

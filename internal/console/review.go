@@ -116,6 +116,7 @@ func (c *Console) Asker(place runfile.Place) engine.Asker {
 			c.Err.Printf("%s\n", err)
 			return nil
 		}
+		c.Forget()
 		c.Err.Printf("\n%s\n", Yellow(q.Node.ID+" needs a decision"))
 		c.Err.Review(review)
 		return c.Choose(ctx, review)

@@ -34,6 +34,13 @@ type readResult struct {
 	err  error
 }
 
+// Forget drops what was typed at a terminal and has not been read.
+func (in *Input) Forget() {
+	if fd, ok := Descriptor(in.reader); ok {
+		_ = flush(fd) // only a terminal has anything to drop
+	}
+}
+
 // Read returns up to size bytes.
 func (in *Input) Read(ctx context.Context, size int) ([]byte, error) {
 	readNow := func() ([]byte, error) {
