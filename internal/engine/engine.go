@@ -97,6 +97,7 @@ func (w *Workspace) Options() nodes.Options {
 	return nodes.Options{
 		Options:   scheduler.Options{Jobs: c.Jobs},
 		ToolTrail: w.engine.tools,
+		Protected: w.private(),
 		Provider:  w.Client,
 		Limit:     pal.Limit{Tokens: c.MaxTokens, Cost: c.MaxCost},
 		Kill:      w.engine.options.Kill,
@@ -109,7 +110,8 @@ func (w *Workspace) Options() nodes.Options {
 	}
 }
 
-// private lists b3u's own files, which no confined command may read.
+// private lists b3u's own files, which no confined command may read and no
+// proposal may change.
 func (w *Workspace) private() []string {
 	paths := []string{w.engine.home}
 	if file, err := filepath.Abs(w.Config.UserFile); err == nil && w.Config.UserFile != "" {

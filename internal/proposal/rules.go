@@ -129,7 +129,9 @@ func protectedPaths(ws *workspace.Workspace, rules Rules) (*protection, error) {
 		for _, pattern := range []string{glob, glob + "/**"} {
 			matches, _ := ws.Glob(pattern)
 			for _, name := range matches {
-				set.addName(ws, name)
+				if !set.names[set.spell(name)] {
+					set.addName(ws, name)
+				}
 			}
 		}
 	}
