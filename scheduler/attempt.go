@@ -116,6 +116,10 @@ func (r *run) settle(a *attempt) {
 		r.decline(n, a.Prior, a.answer)
 	case a.Wait != nil && a.Err == nil:
 		r.park(a)
+	case a.Skip != "" && a.Err == nil:
+		rec := r.end(a, Finished, dag.Skipped, r.outcome(a, dag.Skipped).add(keyReason, brief(a.Skip)))
+		rec.Changes[0].Why, r.steps[n.Index].barred = a.Skip, r.kinds[n.Kind].Guards
+		r.ready(r.finish(n, nil))
 	case a.Err == nil:
 		r.end(a, Finished, dag.Done, r.outcome(a, dag.Done))
 		r.ready(r.finish(n, nil))

@@ -72,7 +72,9 @@ type Result struct {
 	// Err fails the attempt.
 	Err error
 	// Final says that a retry cannot help.
-	Final  bool
+	Final bool
+	// Skip, if set, is the reason that the node found nothing to do, and skips it.
+	Skip   string
 	Wait   *Wait
 	Rewind *Rewind
 }

@@ -74,6 +74,9 @@ func (p *Plan) judge(n *dag.Node, digests *digester) planned {
 		if why, barred := p.skips(n); why != "" {
 			return planned{barred: barred}
 		}
+		if e.Get(keyFinished) != "" { // it ran, and skipped itself
+			return planned{barred: p.kinds[n.Kind].Guards}
+		}
 		return planned{why: "the reason to skip it no longer holds", stale: true}
 	}
 	return planned{why: unfinished(status)}

@@ -79,8 +79,8 @@ type Ending struct {
 }
 
 // Reset returns the record that clears the named nodes and their descendants,
-// or every node if none is named. A once node that is not named still counts
-// as having started.
+// or every node if none is named. For a node that is not named, a person's
+// rejections still stand, and if it is once it still counts as having started.
 func Reset(s *State, named ...*dag.Node) Record {
 	nodes := s.Graph.Nodes
 	if len(named) > 0 {
@@ -102,6 +102,11 @@ func Reset(s *State, named ...*dag.Node) Record {
 	for _, n := range named {
 		if n.Once {
 			rec.Notes[onceNote(n)] = ""
+		}
+		for key := range s.notes {
+			if key == ticketNote(n) || strings.HasPrefix(key, rejectedNote(n, "")) {
+				rec.Notes[key] = ""
+			}
 		}
 	}
 	return rec

@@ -96,8 +96,11 @@ func (s *State) setNotes(notes map[string]string) {
 }
 
 func approvedNote(n *dag.Node, content string) string { return NodeNote(n, "approved:"+content) }
-func rejectedNote(n *dag.Node, content string) string { return NodeNote(n, "rejected:"+content) }
+
+// These are not the node's own notes, so that they outlive a Reset of an ancestor.
+func ticketNote(n *dag.Node) string                   { return "ticket:" + n.ID }
+func rejectedNote(n *dag.Node, content string) string { return "rejected:" + n.ID + ":" + content }
 
 // onceNote is set once a node has started: to the ticket of its open question, if
-// it has one. It is not the node's own, so that it outlives a Reset of an ancestor.
+// it has one. It outlives such a Reset too.
 func onceNote(n *dag.Node) string { return "once:" + n.ID }

@@ -49,12 +49,27 @@ func (r *run) usedUp(q Question) bool {
 	return latest != "" && latest != q.Ticket
 }
 
-// withQuestion adds to notes which question is a once node's latest.
+// withQuestion adds to notes which question is a node's latest.
 func withQuestion(notes map[string]string, q Question) map[string]string {
-	if !q.Node.Once {
-		return notes
+	latest := map[string]string{ticketNote(q.Node): q.Ticket}
+	if q.Node.Once {
+		latest[onceNote(q.Node)] = q.Ticket
 	}
-	return merged(map[string]string{onceNote(q.Node): q.Ticket}, notes)
+	return merged(latest, notes)
+}
+
+// lateRejection returns the note of a rejection of the node's last question, which
+// an edit to the file may have withdrawn before any executor took the answer in.
+func (r *run) lateRejection(q Question) map[string]string {
+	last := r.notes[ticketNote(q.Node)]
+	if last == "" || last == q.Ticket {
+		return nil
+	}
+	d, err := r.store.Decide(last, nil)
+	if r.fail(err); d == nil || d.Approved {
+		return nil
+	}
+	return map[string]string{rejectedNote(q.Node, d.Content): "rejected"}
 }
 
 func (r *run) askOnce(n *dag.Node) {
@@ -85,8 +100,10 @@ func (r *run) ask(n *dag.Node, next draft, w Wait, asked dagmodel.Evidence, note
 	if before, ok := QuestionOf(n, asked); ok && slices.Equal(before.Contents, w.Contents) {
 		q.Ticket, q.NeedsPerson = before.Ticket, q.NeedsPerson || before.NeedsPerson
 	}
-	if slices.ContainsFunc(w.Contents, func(content string) bool { return r.notes[rejectedNote(n, content)] != "" }) {
-		q.NeedsPerson = true
+	notes = merged(r.lateRejection(q), notes)
+	for _, content := range w.Contents {
+		key := rejectedNote(n, content)
+		q.NeedsPerson = q.NeedsPerson || r.notes[key] != "" || notes[key] != ""
 	}
 	r.record(Record{Type: Parked, Changes: []Change{r.change(n, next.addQuestion(q), "")}, Notes: withQuestion(notes, q)})
 	r.enter(n, waiting)
