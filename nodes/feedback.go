@@ -10,17 +10,42 @@ import (
 	"github.com/b3ubot/b3u/scheduler"
 )
 
-// feedback is what a rewind tells the node that is to try again.
+// feedback is what a rewind tells the nodes that are to try again. It shows each
+// its own last reply and never a diff, whose context lines may be ones that the
+// egress policy keeps from providers.
 type feedback struct {
-	Version  int    `json:"v"`
-	Proposal string `json:"proposal,omitempty"` // the one that it is about
-	Applied  bool   `json:"applied,omitempty"`
-	Text     string `json:"text"`
+	Version int    `json:"v"`
+	Text    string `json:"text,omitempty"`
+	// Objections are what reviewers have asked for, in this round and earlier ones.
+	Objections []string `json:"objections,omitempty"`
+	// Tries has, by node, what it last sent.
+	Tries map[string]try `json:"tries,omitempty"`
+}
+
+type try struct {
+	Reply   string   `json:"reply"`
+	Files   []string `json:"files,omitempty"`
+	Applied bool     `json:"applied,omitempty"`
 }
 
 // sendBack turns result into a rewind to authors.
-func (e *env) sendBack(result scheduler.Result, authors []*dag.Node, why string, f feedback) scheduler.Result {
-	f.Version = blobVersion
+func (e *env) sendBack(s *scheduler.State, result scheduler.Result, authors []*dag.Node, why string, f feedback) scheduler.Result {
+	f.Version, f.Tries = blobVersion, map[string]try{}
+	var earlier []string
+	for _, author := range authors {
+		made := s.Evidence(author)
+		last := try{Reply: made.Get("reply"), Applied: e.applied(s, made.Get("proposal"))}
+		if p, err := e.proposal(made.Get("proposal")); err == nil {
+			last.Files = p.Paths()
+		}
+		f.Tries[author.ID] = last
+		for digest := range strings.FieldsSeq(made.Get("feedback")) {
+			if before, err := e.feedback(digest); err == nil {
+				earlier = appendNew(earlier, before.Objections...)
+			}
+		}
+	}
+	f.Objections = appendNew(earlier, f.Objections...)
 	digest, err := e.putJSON(f)
 	if err != nil {
 		return scheduler.Result{Err: err}
@@ -29,33 +54,56 @@ func (e *env) sendBack(result scheduler.Result, authors []*dag.Node, why string,
 	return result
 }
 
-// readFeedback returns the context entries for a new round, and the files that
-// the proposals of the last one touched.
-func (e *env) readFeedback(digests []string) (entries, touched []string, err error) {
-	shown := map[string]bool{"": true}
+func appendNew(to []string, items ...string) []string {
+	for _, item := range items {
+		if item != "" && !slices.Contains(to, item) {
+			to = append(to, item)
+		}
+	}
+	return to
+}
+
+func (e *env) applied(s *scheduler.State, digest string) bool {
+	for _, applies := range e.wiring(s.Graph).applies {
+		if slices.ContainsFunc(applies, func(n *dag.Node) bool { return s.Status(n) == dag.Done && s.Evidence(n).Get("proposal") == digest }) {
+			return true
+		}
+	}
+	return false
+}
+
+func (e *env) feedback(digest string) (f feedback, err error) {
+	if e.isRevision(digest) {
+		return e.revisionFeedback(), nil
+	}
+	err = e.getJSON(digest, &f, &f.Version)
+	return f, err
+}
+
+// readFeedback returns the context entries for n's new round, and the files that
+// its last proposal touched.
+func (e *env) readFeedback(n *dag.Node, digests []string) (entries, touched []string, err error) {
 	for _, digest := range digests {
-		var f feedback
-		if e.isRevision(digest) {
-			f = e.revisionFeedback()
-		} else if err := e.getJSON(digest, &f, &f.Version); err != nil {
+		f, err := e.feedback(digest)
+		if err != nil {
 			return nil, nil, err
 		}
-		if !shown[f.Proposal] {
-			p, err := e.proposal(f.Proposal)
-			if err != nil {
-				return nil, nil, err
+		last := f.Tries[n.ID]
+		if reply, err := e.blobs.Get(last.Reply); err == nil { // the round can do without it
+			state := ""
+			if last.Applied {
+				state = " was applied, so the files as shown contain it; propose only what is still needed. It"
+			} else if proposes(n) {
+				state = " was NOT applied, so propose the whole change again, against the files as shown. It"
 			}
-			state := "was NOT applied, so propose the whole change again, against the files as shown"
-			if f.Applied {
-				state = "was applied, so the files as shown contain it; propose only what is still needed"
-			}
-			entries = append(entries, "The last proposal "+state+". It was:\n"+tail([]byte(p.Diff())))
-			shown[f.Proposal], touched = true, append(touched, p.Paths()...)
+			entries = appendNew(entries, "Your last reply"+state+" was:\n"+tail(reply))
 		}
-		entries = append(entries, f.Text)
+		for _, objection := range f.Objections {
+			entries = appendNew(entries, "A reviewer rejected an earlier proposal: "+string(e.kit.Procs.Mask([]byte(objection))))
+		}
+		entries, touched = appendNew(entries, f.Text), appendNew(touched, last.Files...)
 	}
-	slices.Sort(touched)
-	return entries, slices.Compact(touched), nil
+	return entries, touched, nil
 }
 
 func (e *env) proposal(digest string) (*proposal.Proposal, error) {
@@ -82,5 +130,5 @@ func (e *env) unapplied(t *scheduler.Task, digest string, err error) scheduler.R
 		return result
 	}
 	w := e.wiring(t.Graph)
-	return e.sendBack(result, w.authors(w.sources[t.Node]...), changed, feedback{Proposal: digest, Text: changed + "."})
+	return e.sendBack(t.State, result, w.authors(w.sources[t.Node]...), changed, feedback{Text: changed + "."})
 }

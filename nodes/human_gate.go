@@ -19,12 +19,22 @@ func (e *env) gateKind() scheduler.Kind {
 		Name:     HumanGate,
 		Keys:     map[string]dag.KeyType{"proposal": dag.NodeRefs, "question": dag.Text},
 		Evidence: []string{"decision", "by", "decided", "reason", "proposal", "chosen"},
-		Check: func(g *dag.Graph, n *dag.Node, fault report) {
-			w := e.wiring(g)
-			_, ambiguous := w.ambiguous[n]
-			w.checkSources(n, ambiguous && !n.Has("question"), fault)
-		},
+		Check:    func(g *dag.Graph, n *dag.Node, fault report) { e.wiring(g).checkGate(n, fault) },
 	}}
+}
+
+func (w *wiring) checkGate(n *dag.Node, fault report) {
+	_, ambiguous := w.ambiguous[n]
+	if !w.checkSources(n, ambiguous && !n.Has("question"), fault) || !chooses(n) {
+		return
+	}
+	for _, source := range w.sources[n] {
+		for _, rehearsal := range w.rehearsals[source] {
+			if !w.graph.IsAncestor(rehearsal, n) {
+				fault("proposal", n.ID+" would choose without the verdict of "+rehearsal.ID+"; add the edge `"+rehearsal.ID+" -> "+n.ID+"`")
+			}
+		}
+	}
 }
 
 // noChange is the digest of a proposal that writes nothing, and so needs no approval.
@@ -46,13 +56,15 @@ func (e *env) runGate(_ context.Context, t *scheduler.Task) scheduler.Result {
 		}
 		return scheduler.Result{Wait: &scheduler.Wait{Contents: []string{plainQuestion(t.Node)}}}
 	}
+	if !slices.ContainsFunc(sources, func(source *dag.Node) bool { return t.Status(source) != dag.Skipped }) {
+		return scheduler.Result{Skip: "what it would review was skipped"}
+	}
 	offered, by, err := w.offers(t.State, t.Node)
 	if err != nil {
 		return scheduler.Result{Err: err, Final: true}
 	}
 	if d := t.Decision; d != nil && d.Redraft {
-		text := "The reviewer rejected it: " + d.Reason
-		return e.sendBack(scheduler.Result{}, w.authors(sources...), "rejected: "+d.Reason, feedback{Proposal: d.Content, Text: text})
+		return e.sendBack(t.State, scheduler.Result{}, w.authors(sources...), "rejected: "+d.Reason, feedback{Objections: []string{d.Reason}})
 	}
 	if i := slices.IndexFunc(offered, t.Approves); i >= 0 {
 		chosen := fields("proposal", offered[i])
@@ -81,10 +93,10 @@ func (w *wiring) offers(s *scheduler.State, gate *dag.Node) (digests []string, b
 	var withheld []string
 	for _, source := range w.sources[gate] {
 		digest := s.Evidence(source).Get("proposal")
-		red := slices.DeleteFunc(w.verdicts(s, gate, source), func(v Verdict) bool { return v.Passed })
+		red := slices.DeleteFunc(w.verdicts(s, source), func(v Verdict) bool { return v.Passed })
 		switch {
 		case s.Status(source) != dag.Done || digest == "":
-			withheld = append(withheld, source.ID+" made no proposal")
+			withheld = append(withheld, source.ID+" made no proposal ("+s.Evidence(source).Get("reason")+")")
 		case chooses(gate) && len(red) > 0:
 			withheld = append(withheld, source.ID+" failed "+red[0].Node+" (exit "+red[0].Exit+")")
 		case !slices.Contains(digests, digest):

@@ -8,6 +8,10 @@
 package nodes
 
 import (
+	"slices"
+	"strings"
+
+	"github.com/b3ubot/b3u/dag"
 	"github.com/b3ubot/b3u/dagmodel"
 	"github.com/b3ubot/b3u/scheduler"
 )
@@ -32,7 +36,27 @@ func Kinds() []scheduler.Kind {
 }
 
 func (e *env) kinds() []scheduler.Kind {
-	return []scheduler.Kind{e.contextKind(), e.providerKind(), e.gateKind(), e.toolKind(), e.oracleKind()}
+	kinds := []scheduler.Kind{e.contextKind(), e.providerKind(), e.gateKind(), e.toolKind(), e.oracleKind()}
+	for i, kind := range kinds {
+		kinds[i].Check = func(g *dag.Graph, n *dag.Node, fault report) {
+			checkWhen(n, fault)
+			kind.Check(g, n, fault)
+		}
+	}
+	return kinds
+}
+
+// checkWhen refuses a value that the evidence cannot have when n is ready, since
+// the node would be skipped every time and without a word.
+func checkWhen(n *dag.Node, fault report) {
+	if n.When == nil || n.When.Value == "" || n.When.Negated {
+		return
+	}
+	possible := map[string][]string{"status": {"done", "skipped"}, "verdict": {"pass", "fail"}, "decision": {"approved"}}[n.When.Key]
+	if possible != nil && !slices.Contains(possible, n.When.Value) {
+		fault("when", "by the time "+n.ID+" is ready, @"+n.When.Key+" can only be "+strings.Join(possible, " or ")+
+			"; to act on a failed check, make it an oracle_gate with `advisory = true` and test its verdict")
+	}
 }
 
 // report is how a static check names a fault.

@@ -79,12 +79,17 @@ func (e *env) runOracle(ctx context.Context, t *scheduler.Task) scheduler.Result
 	var copied *scratch.Copy
 	var rehearsed string
 	if rehearses(n) {
+		source := e.wiring(t.Graph).sources[n][0]
+		if rehearsed = t.Evidence(source).Get("proposal"); t.Status(source) == dag.Skipped {
+			return scheduler.Result{Skip: "what it would rehearse was skipped"}
+		} else if rehearsed == "" { // a candidate that dropped out, which its gate reports
+			return scheduler.Result{Evidence: fields("reason", source.ID+" made no proposal")}
+		}
 		var err error
 		if copied, err = e.scratchCopy(ctx, n); err != nil {
 			return scheduler.Result{Err: err}
 		}
 		defer copied.Remove() //nolint:errcheck // the next run sweeps what is left
-		rehearsed = t.Evidence(e.wiring(t.Graph).sources[n][0]).Get("proposal")
 		if err := e.stage(ctx, copied, rehearsed); err != nil {
 			return e.unapplied(t, rehearsed, err)
 		}
@@ -101,6 +106,9 @@ func (e *env) runOracle(ctx context.Context, t *scheduler.Task) scheduler.Result
 	result := scheduler.Result{Evidence: append(kept, fields("verdict", verdict.Word(), "round", strconv.Itoa(t.Round), "proposal", rehearsed)...), Err: err}
 	if err != nil {
 		return result
+	}
+	if verdict.TimedOut {
+		result.Evidence = result.Evidence.With("reason", "timed out after "+n.Timeout.String())
 	}
 	if verdict.Blocks() {
 		result.Err = fmt.Errorf("the verdict is %s", verdict)

@@ -11,12 +11,43 @@ import (
 	"github.com/b3ubot/b3u/dagmodel"
 	"github.com/b3ubot/b3u/internal/text"
 	"github.com/b3ubot/b3u/scheduler"
+	"github.com/b3ubot/b3u/scheduler/runfile"
 )
+
+const mostFaults = 20
+
+func (e *env) faultAt(n *dag.Node, err error) *dagmodel.Error {
+	return &dagmodel.Error{File: e.place.Path, Pos: n.Source.Pos, Cause: "node " + n.ID + ": " + err.Error()}
+}
+
+func (e *env) checkPolicy(n *dag.Node) error {
+	switch {
+	case runsCommand(n):
+		return e.checkCommand(n)
+	case n.Kind == ToolCall:
+		return e.tools(n).CheckCall(builtinCall(n))
+	}
+	return nil
+}
+
+// Refusals returns the first nodes of g that Execute would refuse under a policy.
+// It writes nothing.
+func Refusals(place runfile.Place, g *dag.Graph, policy Policy) (faults dagmodel.Errors, err error) {
+	e, err := openEnv(place, Options{Policy: policy})
+	if err != nil {
+		return nil, err
+	}
+	for _, n := range g.Nodes {
+		if err := e.checkPolicy(n); err != nil && len(faults) < mostFaults {
+			faults = append(faults, e.faultAt(n, err))
+		}
+	}
+	return faults, e.close()
+}
 
 // preflight refuses a plan that policy, configuration or a missing blob would
 // stop half way.
 func (e *env) preflight(plan *scheduler.Plan) error {
-	const mostFaults = 20
 	var faults dagmodel.Errors
 	var lost []string
 	providers := map[string]bool{}
@@ -25,17 +56,14 @@ func (e *env) preflight(plan *scheduler.Plan) error {
 			continue
 		}
 		var err error
-		switch name := n.Text("provider"); {
-		case n.Kind == ProviderRun && !providers[name]:
+		if name := n.Text("provider"); n.Kind == ProviderRun && !providers[name] {
 			providers[name] = true
 			_, err = e.client(n)
-		case n.Kind == ToolCall && n.Has("tool"):
-			err = e.tools(n).CheckCall(builtinCall(n))
-		case n.Kind == ToolCall || n.Kind == OracleGate:
-			err = e.checkCommand(n)
+		} else {
+			err = e.checkPolicy(n)
 		}
 		if err != nil {
-			faults = append(faults, &dagmodel.Error{File: e.place.Path, Pos: n.Source.Pos, Cause: "node " + n.ID + ": " + err.Error()})
+			faults = append(faults, e.faultAt(n, err))
 		}
 		lost = e.appendLost(lost, plan, n)
 	}
@@ -86,7 +114,7 @@ func (e *env) appendLost(lost []string, plan *scheduler.Plan, n *dag.Node) []str
 	if takesProposal(n) {
 		w := e.wiring(plan.Graph)
 		for _, author := range w.authors(w.sources[n]...) {
-			if kept(author) {
+			if kept(author) && plan.Evidence(author).Get("reason") == "" { // else it dropped out
 				need(author, plan.Evidence(author).Get("proposal"))
 			}
 		}

@@ -85,6 +85,9 @@ func (e *env) converse(ctx context.Context, b *buyer, req *request) scheduler.Re
 		if _, conflict := errors.AsType[*proposal.ConflictError](err); err == nil || is || conflict {
 			result.Notes = b.usedUp()
 		}
+		if is && e.wiring(b.task.Graph).competes(b.task.Node) { // it drops out, and the others go on
+			result.Evidence, result.Err = result.Evidence.With("reason", "invalid twice: "+firstLine(invalid.Reason)), nil
+		}
 		return result
 	}
 }

@@ -2,7 +2,6 @@ package nodes
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -66,6 +65,12 @@ func Rounds(s *scheduler.State, n *dag.Node) (rounds []Round) {
 // repair notes the round, and answers a red verdict with a rewind while that can help.
 func (e *env) repair(t *scheduler.Task, verdict oracle.Verdict, result scheduler.Result) scheduler.Result {
 	n, target := t.Node, t.Graph.Node(t.Node.Text("repair"))
+	w := e.wiring(t.Graph)
+	for _, gate := range w.gates[target] {
+		if chooses(gate) && t.Graph.IsAncestor(gate, n) {
+			target = gate // what was judged is its choice, and all its candidates try again
+		}
+	}
 	round := Round{Number: t.Round, Verdict: verdict.String(), Proposal: t.Evidence(target).Get("proposal"), Log: result.Evidence.Get("log")}
 	if p, err := e.proposal(round.Proposal); err == nil {
 		round.Files = p.Paths()
@@ -84,10 +89,7 @@ func (e *env) repair(t *scheduler.Task, verdict oracle.Verdict, result scheduler
 	default:
 		why := fmt.Sprintf("%s says %s; repair %d of %d", n.ID, verdict, t.Round, budget)
 		f := feedback{Text: fmt.Sprintf("The check %s (%s) says %s. Its output:\n%s", n.ID, Action(n), verdict, tail(verdict.Output))}
-		if len(round.Files) > 0 {
-			f.Proposal, f.Applied = round.Proposal, e.applied(t.State, round.Proposal)
-		}
-		return e.sendBack(result, []*dag.Node{target}, why, f)
+		return e.sendBack(t.State, result, w.authors(target), why, f)
 	}
 	if result.Err != nil {
 		var tried []string
@@ -97,13 +99,4 @@ func (e *env) repair(t *scheduler.Task, verdict oracle.Verdict, result scheduler
 		result.Err = fmt.Errorf("%w, and %s: %s", result.Err, stop, strings.Join(tried, "; "))
 	}
 	return result
-}
-
-func (e *env) applied(s *scheduler.State, digest string) bool {
-	for _, applies := range e.wiring(s.Graph).applies {
-		if slices.ContainsFunc(applies, func(n *dag.Node) bool { return s.Status(n) == dag.Done && s.Evidence(n).Get("proposal") == digest }) {
-			return true
-		}
-	}
-	return false
 }

@@ -54,7 +54,7 @@ func (e *env) compose(ctx context.Context, s *scheduler.State, n *dag.Node, surf
 	r.Origin, r.Policy.Files = pal.Origin{Workspace: e.place.Workspace, Graph: e.place.Path, Node: n.ID}, writes
 	r.add(pal.User, "prompt", n.Text("prompt"))
 	r.add(pal.User, "details", n.Text("details"))
-	notes, touched, err := e.readFeedback(feedback)
+	notes, touched, err := e.readFeedback(n, feedback)
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +66,7 @@ func (e *env) compose(ctx context.Context, s *scheduler.State, n *dag.Node, surf
 		case counts && pred.Kind == ContextAssembly:
 			err, touched = e.addContext(ctx, r, pred, digest, touched), nil
 		case counts && digest != "":
-			err = e.addProduct(r, pred, digest)
+			err = e.addProduct(ctx, r, pred, digest)
 		}
 		if err != nil {
 			return nil, err
@@ -110,7 +110,7 @@ func (e *env) addContext(ctx context.Context, r *request, from *dag.Node, digest
 	return nil
 }
 
-func (e *env) addProduct(r *request, from *dag.Node, digest string) error {
+func (e *env) addProduct(ctx context.Context, r *request, from *dag.Node, digest string) error {
 	product, err := e.blobs.Get(digest)
 	if err != nil {
 		return err
@@ -119,10 +119,17 @@ func (e *env) addProduct(r *request, from *dag.Node, digest string) error {
 		r.add(pal.User, "reply of "+from.ID, "The reply of "+from.ID+":\n"+string(product))
 		return nil
 	}
-	if toolOf(from) == "read_file" && len(product) <= outputTail {
+	if toolOf(from) == "read_file" { // it is context too, so it is read again if it has changed
 		path := from.List("args")[0]
-		if now, err := e.ws.ReadFile(path); err == nil && bytes.Equal(now, product) {
-			r.seen = append(r.seen, proposal.Seen{Path: path, Hash: evidence.Sum(now), Whole: true})
+		now, err := e.ws.ReadFile(path)
+		if err == nil && !bytes.Equal(now, product) {
+			ran, err := r.surface.Do(ctx, builtinCall(from))
+			if product = ran.Log; err != nil {
+				return err
+			}
+		}
+		if err == nil {
+			r.seen = append(r.seen, proposal.Seen{Path: path, Hash: evidence.Sum(now), Whole: bytes.Equal(now, product) && len(now) <= outputTail})
 		}
 	}
 	r.add(pal.User, "output of "+from.ID, "The output of "+from.ID+" ("+Action(from)+"):\n"+tail(product))

@@ -52,13 +52,12 @@ type Verdict struct {
 	Exit    string `json:"exit"`
 }
 
-// verdicts returns those on the very proposal that source holds now; if gate is
-// not nil, only those that are upstream of it and so cannot change.
-func (w *wiring) verdicts(s *scheduler.State, gate, source *dag.Node) (verdicts []Verdict) {
+// verdicts returns those on the very proposal that source holds now.
+func (w *wiring) verdicts(s *scheduler.State, source *dag.Node) (verdicts []Verdict) {
 	digest := s.Evidence(source).Get("proposal")
 	for _, author := range slices.Compact(append(w.authors(source), source)) {
 		for _, n := range w.rehearsals[author] {
-			if e := s.Evidence(n); e.Get("proposal") == digest && e.Get("verdict") != "" && (gate == nil || w.graph.IsAncestor(n, gate)) {
+			if e := s.Evidence(n); e.Get("proposal") == digest && e.Get("verdict") != "" {
 				verdicts = append(verdicts, Verdict{Node: n.ID, Command: Action(n), Passed: e.Get("verdict") == "pass", Exit: e.Get("exit")})
 			}
 		}
@@ -113,7 +112,7 @@ func (r *Reader) Proposal(n *dag.Node) (Option, error) {
 	if !chooses(n) && len(w.sources[n]) == 1 && r.state.Evidence(w.sources[n][0]).Get("proposal") == digest {
 		source = w.sources[n][0]
 	}
-	return Option{Content: digest, From: source.ID, Files: p.Paths(), Diff: p.Diff(), Verdicts: w.verdicts(r.state, nil, source)}, nil
+	return Option{Content: digest, From: source.ID, Files: p.Paths(), Diff: p.Diff(), Verdicts: w.verdicts(r.state, source)}, nil
 }
 
 // Proposers returns the nodes that hold a proposal of their own.
@@ -175,10 +174,15 @@ func Action(n *dag.Node) string {
 	default:
 		action = n.Kind
 	}
-	if first, _, more := strings.Cut(strings.TrimSpace(action), "\n"); more {
+	return firstLine(action)
+}
+
+func firstLine(text string) string {
+	first, _, more := strings.Cut(strings.TrimSpace(text), "\n")
+	if more {
 		return first + " ..."
 	}
-	return strings.TrimSpace(action)
+	return first
 }
 
 // ShortDigest returns the first 12 digits of a digest, which name it well enough for people.

@@ -3,6 +3,7 @@ package nodes
 import (
 	"context"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -58,6 +59,9 @@ func (e *env) checkTool(g *dag.Graph, n *dag.Node, fault report) {
 		fault("", name+" needs `text`")
 	} else if !tool.Text && n.Has("text") {
 		fault("text", name+" takes no `text`")
+	}
+	if (name == "write_file" || name == "delete_file") && len(args) == 1 && path.Clean(args[0]) == g.File.Name {
+		fault("args", "that is this graph's own file, which holds the state of its run")
 	}
 	if applies(n) {
 		e.wiring(g).checkApply(n, fault)

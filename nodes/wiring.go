@@ -123,6 +123,11 @@ func (w *wiring) approvers(apply *dag.Node) []*dag.Node {
 	})
 }
 
+// competes reports whether n's proposal goes only to gates that have others to choose from.
+func (w *wiring) competes(n *dag.Node) bool {
+	return len(w.gates[n]) > 0 && len(w.applies[n]) == 0 && !slices.ContainsFunc(w.gates[n], func(gate *dag.Node) bool { return !chooses(gate) })
+}
+
 // authors returns the nodes that wrote what the sources offer.
 func (w *wiring) authors(sources ...*dag.Node) []*dag.Node {
 	var authors []*dag.Node

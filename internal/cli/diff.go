@@ -44,6 +44,9 @@ all that waits for a decision, or else every proposal of the run.`,
 					a.Out.Printf("%s\n", console.Yellow("== "+r.Node))
 				}
 				a.Out.Review(r.Review)
+				if stale := st.NodeReport(st.Graph.Node(r.Node)).Stale; stale != "" {
+					a.Err.Printf("%s %s will run again: %s\n", console.Yellow("out of date:"), r.Node, stale)
+				}
 			}
 			return nil
 		},

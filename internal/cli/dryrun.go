@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"github.com/b3ubot/b3u/dag"
 	"github.com/b3ubot/b3u/internal/console"
 	"github.com/b3ubot/b3u/internal/engine"
 	"github.com/b3ubot/b3u/internal/lifecycle"
@@ -30,6 +31,11 @@ func (a *app) dryRun(ctx context.Context, w *engine.Workspace, t lifecycle.Targe
 			continue
 		}
 		p := plannedNode{ID: n.ID, Action: nodes.Action(n), Why: plan.Why(n), When: n.Text("when")}
+		if !plan.Stale(n) && plan.Evidence(n).Get("conflict") != "" {
+			p.Why += " on a conflict; if that stands, its proposal is made and reviewed again"
+		} else if plan.Status(n) == dag.Running && t.Live() {
+			p.Why = "another executor is running it now"
+		}
 		if sends, ok := egress[n]; ok {
 			p.Sends = &sends
 		}

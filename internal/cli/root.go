@@ -3,10 +3,12 @@
 package cli
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -37,6 +39,7 @@ func Main() int { return Run(os.Args[1:], console.New(os.Stdin, os.Stdout, os.St
 func Run(args []string, c *console.Console) int {
 	a := &app{Console: c, kill: make(chan struct{})}
 	root := a.rootCommand()
+	a.json = slices.Contains(args, "--json") // even if the flags before it do not parse
 	root.SetArgs(args)
 	root.SetOut(c.Out)
 	root.SetErr(c.Err)
@@ -166,9 +169,14 @@ func (a *app) open(cmd *cobra.Command, arg string) (*engine.Workspace, lifecycle
 // printJSON prints the command's one document.
 func (a *app) printJSON(v any) error {
 	a.answered = true
-	enc := json.NewEncoder(a.Out)
+	var document bytes.Buffer
+	enc := json.NewEncoder(&document)
 	enc.SetEscapeHTML(false)
-	return enc.Encode(v)
+	if err := enc.Encode(v); err != nil {
+		return err
+	}
+	_, err := a.Out.Write(text.VisibleJSON(document.Bytes()))
+	return err
 }
 
 // result prints v under --json, and otherwise the formatted line.

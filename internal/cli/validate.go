@@ -1,14 +1,17 @@
 package cli
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/b3ubot/b3u/dag"
+	"github.com/b3ubot/b3u/dagmodel"
 	"github.com/b3ubot/b3u/internal/console"
 	"github.com/b3ubot/b3u/internal/engine"
 	"github.com/b3ubot/b3u/internal/lifecycle"
+	"github.com/b3ubot/b3u/nodes"
 )
 
 type validation struct {
@@ -50,16 +53,20 @@ func (a *app) validateCommand() *cobra.Command {
 
 func (a *app) validate(w *engine.Workspace, arg string) validation {
 	var g *dag.Graph
+	var refusals dagmodel.Errors // only warnings, since policy differs from user to user
 	t, err := lifecycle.Resolve(w.Root, arg)
 	if err == nil {
 		g, err = lifecycle.Check(w, t)
+	}
+	if err == nil {
+		refusals, err = nodes.Refusals(t.Place, g, w.Options().Policy)
 	}
 	if err != nil {
 		a.Err.Printf("%s\n", err)
 		return validation{Target: arg, Errors: strings.Split(err.Error(), "\n")}
 	}
 	result := validation{Target: arg, Valid: true, Nodes: len(g.Nodes)}
-	for _, warning := range g.Warnings {
+	for _, warning := range slices.Concat(g.Warnings, refusals) {
 		a.Err.Printf("%s %s\n", console.Yellow("warning:"), warning)
 		result.Warnings = append(result.Warnings, warning.Error())
 	}

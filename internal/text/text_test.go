@@ -39,6 +39,12 @@ func TestVisibleHoweverTheWritesAreSplit(t *testing.T) {
 	}
 }
 
+func TestVisibleJSON(t *testing.T) {
+	if got := VisibleJSON([]byte("\"é\u202e\u009b\U000e0041.\"\n")); string(got) != `"é\u202e\u009b\udb40\udc41."`+"\n" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestShellWordSurvivesAShell(t *testing.T) {
 	for _, word := range []string{"", "plain.dag", "it's $HOME; `x` *", "~", "a\nb"} {
 		out, err := exec.Command("bash", "-c", "printf %s "+ShellWord(word)).Output()

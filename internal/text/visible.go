@@ -1,10 +1,12 @@
 package text
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"strings"
 	"unicode"
+	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -38,6 +40,25 @@ func Visible(s string) string {
 // VisibleLine is Visible for text that must stay on one line.
 func VisibleLine(s string) string {
 	return strings.ReplaceAll(Visible(s), "\n", `\n`)
+}
+
+// VisibleJSON escapes what Visible would, in a way that leaves the document's
+// meaning as it is.
+func VisibleJSON(document []byte) []byte {
+	var out []byte
+	for {
+		i := bytes.IndexFunc(document, deceptive)
+		if i < 0 && out == nil {
+			return document
+		} else if i < 0 {
+			return append(out, document...)
+		}
+		r, size := utf8.DecodeRune(document[i:])
+		out, document = append(out, document[:i]...), document[i+size:]
+		for _, unit := range utf16.AppendRune(nil, r) {
+			out = fmt.Appendf(out, `\u%04x`, unit)
+		}
+	}
 }
 
 func deceptive(r rune) bool {
