@@ -28,6 +28,10 @@ lint:
 self: build
 	b3u execute ci.dag --fresh --keep-going
 
+soak:
+	B3U_SOAK_CRASHES=10000 B3U_SOAK_KILLS=1000 go test -count=1 -timeout 1h -v \
+		-run 'TestEveryFault|TestRepeatedCrashes|TestJournalCut|TestKills' ./scheduler/runfile ./cmd/b3u
+
 bench: build
 	bash scripts/need.sh ninja task
 	go run ./bench $(BENCH)

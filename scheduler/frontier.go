@@ -50,7 +50,7 @@ func (r *run) ready(free []*dag.Node) {
 			free = r.finish(n, free)
 			continue
 		}
-		if q, asked := QuestionOf(n, r.evidence[n.Index]); asked && !r.usedUp(q) {
+		if q, asked := QuestionOf(n, r.evidence[n.Index]); asked && !r.superseded(q) {
 			if d := r.decision(q, nil); d != nil {
 				r.decide(n, &answer{Decision: *d, earlier: true})
 				continue

@@ -49,6 +49,13 @@ func (r *run) usedUp(q Question) bool {
 	return latest != "" && latest != q.Ticket
 }
 
+// superseded reports whether a node has asked another question since q, which an
+// older version of the file has brought back. The answer to q no longer counts.
+func (r *run) superseded(q Question) bool {
+	latest := r.notes[ticketNote(q.Node)]
+	return latest != "" && latest != q.Ticket || r.usedUp(q)
+}
+
 // withQuestion adds to notes which question is a node's latest.
 func withQuestion(notes map[string]string, q Question) map[string]string {
 	latest := map[string]string{ticketNote(q.Node): q.Ticket}
@@ -76,9 +83,6 @@ func (r *run) askOnce(n *dag.Node) {
 	old := r.evidence[n.Index]
 	next := newDraft(dag.Waiting).add(keyAttempt, strconv.Itoa(attemptNumber(old))).
 		add(keyDigest, r.digests.of(n, r.State)).carry(old, keyRound, keyFeedback)
-	if q, asked := QuestionOf(n, old); asked && r.usedUp(q) {
-		old = nil
-	}
 	r.ask(n, next, Wait{Contents: []string{AskOnce}, NeedsPerson: true}, old, nil)
 }
 
@@ -97,7 +101,7 @@ func (r *run) park(a *attempt) {
 // answer given while it was being asked again still counts.
 func (r *run) ask(n *dag.Node, next draft, w Wait, asked dagmodel.Evidence, notes map[string]string) {
 	q := Question{Wait: w, Node: n, Ticket: newTicket()}
-	if before, ok := QuestionOf(n, asked); ok && slices.Equal(before.Contents, w.Contents) {
+	if before, ok := QuestionOf(n, asked); ok && slices.Equal(before.Contents, w.Contents) && !r.superseded(before) {
 		q.Ticket, q.NeedsPerson = before.Ticket, q.NeedsPerson || before.NeedsPerson
 	}
 	notes = merged(r.lateRejection(q), notes)

@@ -48,6 +48,21 @@ func TestApprovingOneGateAndRejectingTheOther(t *testing.T) {
 	b.expect(dag.Done, "no never")
 }
 
+func TestAnOlderFileDoesNotBringBackAnApprovalThatWasOverruled(t *testing.T) {
+	b := newBench(t, "node g gate; after:; g -> after")
+	b.expect(dag.Waiting, "g")
+	older := string(b.graph.File.Bytes())
+	b.decide("g", approval)
+	b.expect(dag.Done, "g after")
+	b.graph.Node("g").Source.SetEvidence(nil)
+	b.expect(dag.Waiting, "g")
+	b.decide("g", rejection)
+	b.expect(dag.Declined, "")
+	b.load(older)
+	b.options.Ask = sayYes
+	b.expect(dag.Waiting, "g")
+}
+
 func TestARejectionDuringTheRunHaltsIt(t *testing.T) {
 	b := newBench(t, "node g gate; x slow next:; g -> x; slow -> next")
 	b.options.Jobs = 2

@@ -170,6 +170,7 @@ func (r *batchReview) settle(ctx context.Context, title string, g *batch.Group, 
 		r.printCommands(review)
 		return ""
 	default:
+		r.Forget()
 		batchui.PrintGroup(r.Err, title, g, review)
 		var decided bool
 		if option, decided = r.ask(ctx, review, &answer); !decided {

@@ -53,6 +53,7 @@ command goes on. Without git, it writes the retro and closes the step.`,
 }
 
 func (a *app) printClosing(c *lifecycle.Closing) {
+	a.Forget()
 	if !c.Git {
 		a.Err.Printf("The workspace has no .git of its own, so closing writes the retro and makes no commit.\n")
 		return

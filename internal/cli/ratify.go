@@ -121,6 +121,7 @@ func readAnswers(s *step.Step, flags []string) (map[string]string, error) {
 }
 
 func (a *app) printPlan(out *console.Stream, t lifecycle.Target, s *step.Step) {
+	a.Forget()
 	out.Printf("%s\n\n", console.Lines(strings.TrimSpace(s.Plan())))
 	if gates := t.GateCommands(s); len(gates) == 0 {
 		out.Printf("%s\n", console.Yellow("No gate has a command, so verify will need a person's word."))

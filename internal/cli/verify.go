@@ -81,6 +81,7 @@ func (a *app) checkEnds(v oracle.Verdict) {
 }
 
 func (a *app) askForWord(ctx context.Context, s *step.Step) (rejection string, err error) {
+	a.Forget()
 	a.Err.Printf("%s\n", console.Yellow(s.Name+" has no deterministic gate, so it needs your word."))
 	for _, gate := range s.Gates {
 		a.Err.Printf("  %s %s\n", gate.ID, gate.Text)
