@@ -73,7 +73,7 @@ func (f *File) checkJournal() error {
 }
 
 func (f *File) replace(final bool) error {
-	current, err := openSource(f.Place)
+	current, err := openSource(f.Place, f.source)
 	if err != nil {
 		return nil // an editor may be half way through saving it
 	}

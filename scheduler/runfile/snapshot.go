@@ -4,13 +4,10 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
-	"syscall"
 
 	"github.com/b3ubot/b3u/dag"
-	"github.com/b3ubot/b3u/dagmodel"
 	"github.com/b3ubot/b3u/evidence"
 	"github.com/b3ubot/b3u/scheduler"
 )
@@ -73,7 +70,7 @@ func read(p Place, authored []byte, kinds []dag.Kind) (*Snapshot, error) {
 // checkpoint in between could hide records, and then the file was replaced.
 func (s *Snapshot) readFiles() error {
 	for tries := 3; ; tries-- {
-		opened, err := openSource(s.Place)
+		opened, err := openSource(s.Place, nil)
 		if err != nil {
 			return err
 		}
@@ -107,61 +104,3 @@ func (s *Snapshot) State() *scheduler.State { return scheduler.NewState(s.Graph,
 // Clean reports whether the last executor left nothing for Lock to repair.
 func (s *Snapshot) Clean() bool { return s.Unsettled == 0 && len(s.tail.Torn) == 0 }
 
-// source is a .dag file that was read and is still open.
-type source struct {
-	*os.File
-	info fs.FileInfo
-	data []byte
-}
-
-func openSource(p Place) (*source, error) {
-	f, err := os.OpenFile(p.File(), os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read %s: %w", p.Path, errors.Unwrap(err))
-	}
-	s := &source{File: f}
-	if err := s.read(p); err != nil {
-		return nil, errors.Join(err, f.Close())
-	}
-	return s, nil
-}
-
-func (s *source) read(p Place) (err error) {
-	if s.info, err = s.Stat(); err != nil {
-		return err
-	}
-	if !s.info.Mode().IsRegular() {
-		return fmt.Errorf("%s is not a regular file; name a .dag file", p.Path)
-	}
-	if s.info.Size() > dagmodel.MaxFileBytes {
-		return fmt.Errorf("%s is over the limit of %d MiB; split the graph", p.Path, dagmodel.MaxFileBytes>>20)
-	}
-	s.data = make([]byte, s.info.Size())
-	n, err := s.ReadAt(s.data, 0)
-	if s.data = s.data[:n]; errors.Is(err, io.EOF) {
-		return nil
-	}
-	return err
-}
-
-// stillAt reports whether path names this file, unchanged since it was read.
-func (s *source) stillAt(path string) bool {
-	now, err := os.Stat(path)
-	return err == nil && sameVersion(s.info, now)
-}
-
-func sameVersion(a, b fs.FileInfo) bool {
-	if a == nil || b == nil {
-		return a == nil && b == nil
-	}
-	return os.SameFile(a, b) && a.Size() == b.Size() && a.ModTime().Equal(b.ModTime())
-}
-
-// Source returns the .dag file's bytes as they are now.
-func (p Place) Source() ([]byte, error) {
-	s, err := openSource(p)
-	if err != nil {
-		return nil, err
-	}
-	return s.data, s.Close()
-}

@@ -1,0 +1,91 @@
+package runfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"syscall"
+
+	"github.com/b3ubot/b3u/dagmodel"
+)
+
+// source is a .dag file that was read and is still open.
+type source struct {
+	*os.File
+	info fs.FileInfo
+	data []byte
+}
+
+// openSource reads the file. If it holds what is expected, as it usually does, no
+// second copy of that is made.
+func openSource(p Place, expected []byte) (*source, error) {
+	f, err := os.OpenFile(p.File(), os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w", p.Path, errors.Unwrap(err))
+	}
+	s := &source{File: f, data: expected}
+	if err := s.read(p); err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return s, nil
+}
+
+func (s *source) read(p Place) (err error) {
+	if s.info, err = s.Stat(); err != nil {
+		return err
+	}
+	if !s.info.Mode().IsRegular() {
+		return fmt.Errorf("%s is not a regular file; name a .dag file", p.Path)
+	}
+	if s.info.Size() > dagmodel.MaxFileBytes {
+		return fmt.Errorf("%s is over the limit of %d MiB; split the graph", p.Path, dagmodel.MaxFileBytes>>20)
+	}
+	if s.holds(s.data) {
+		return nil
+	}
+	s.data = make([]byte, s.info.Size())
+	n, err := s.ReadAt(s.data, 0)
+	if s.data = s.data[:n]; errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}
+
+func (s *source) holds(data []byte) bool {
+	if data == nil || s.info.Size() != int64(len(data)) {
+		return false
+	}
+	buf := make([]byte, min(len(data), 256<<10))
+	for at := 0; at < len(data); at += len(buf) {
+		buf = buf[:min(len(buf), len(data)-at)]
+		if _, err := s.ReadAt(buf, int64(at)); err != nil || !bytes.Equal(buf, data[at:at+len(buf)]) {
+			return false
+		}
+	}
+	return true
+}
+
+// stillAt reports whether path names this file, unchanged since it was read.
+func (s *source) stillAt(path string) bool {
+	now, err := os.Stat(path)
+	return err == nil && sameVersion(s.info, now)
+}
+
+func sameVersion(a, b fs.FileInfo) bool {
+	if a == nil || b == nil {
+		return a == nil && b == nil
+	}
+	return os.SameFile(a, b) && a.Size() == b.Size() && a.ModTime().Equal(b.ModTime())
+}
+
+// Source returns the .dag file's bytes as they are now.
+func (p Place) Source() ([]byte, error) {
+	s, err := openSource(p, nil)
+	if err != nil {
+		return nil, err
+	}
+	return s.data, s.Close()
+}
