@@ -98,6 +98,7 @@ func (r *batchRatification) agrees(ctx context.Context, plan string, members []i
 	}
 	out := r.Out
 	if r.Interactive {
+		r.Forget()
 		out = r.Err
 	}
 	out.Printf("%s %s\n\n", console.Yellow("The plan in "+console.Count(len(members), "workspace")+":"),
