@@ -9,12 +9,15 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/b3ubot/b3u/internal/engine"
 )
 
 const (
 	decisionSource = "web page"
 	mostDecisions  = 500
+	decidingAtOnce = 16
 	longestReason  = 16 << 10
 )
 
@@ -57,22 +60,35 @@ func (s *Server) decide(r *http.Request) (any, error) {
 		return nil, err
 	}
 	answer := engine.Answer{Approve: request.Action == "approve", Redraft: request.Action == "redraft", Reason: request.Reason, Source: decisionSource}
-	var result decisions
-	touched := map[*workspace]bool{}
-	for _, q := range request.Questions {
-		o := outcome{runRef: q.runRef, Node: q.Node}
-		if o.Next, err = s.decideOne(q, answer); err != nil {
-			o.Error, o.Stale = err.Error(), errors.Is(err, engine.ErrStale) || errors.Is(err, engine.ErrDecided)
-		}
-		if w := s.catalog.workspace(q.Workspace); w != nil {
-			touched[w] = true
-		}
-		result.Outcomes = append(result.Outcomes, o)
+	// Each decision waits for the disk, so workspaces take theirs side by side.
+	byRoot := map[string][]int{}
+	for i, q := range request.Questions {
+		byRoot[q.Workspace] = append(byRoot[q.Workspace], i)
 	}
-	for w := range touched {
-		w.refresh() // sooner than the next sweep
+	result := decisions{Outcomes: make([]outcome, len(request.Questions))}
+	var all errgroup.Group
+	all.SetLimit(decidingAtOnce)
+	for root, indices := range byRoot {
+		all.Go(func() error {
+			for _, i := range indices {
+				result.Outcomes[i] = s.outcomeOf(request.Questions[i], answer)
+			}
+			if w := s.catalog.workspace(root); w != nil {
+				w.refresh() // sooner than the next sweep
+			}
+			return nil
+		})
 	}
-	return result, nil
+	return result, all.Wait()
+}
+
+func (s *Server) outcomeOf(q seen, answer engine.Answer) outcome {
+	next, err := s.decideOne(q, answer)
+	o := outcome{runRef: q.runRef, Node: q.Node, Next: next}
+	if err != nil {
+		o.Error, o.Stale = err.Error(), errors.Is(err, engine.ErrStale) || errors.Is(err, engine.ErrDecided)
+	}
+	return o
 }
 
 func (s *Server) decideOne(shown seen, answer engine.Answer) (next string, err error) {

@@ -84,7 +84,9 @@ const views = {
   overview: "#/",
   reviews: "#/reviews",
   readme: run("retry.dag&node=draft-growing&pane=diff"),
-  graph: run("checks.dag"),
+  graph: run("checks.dag&node=smoke"),
+  evidence: run("retry.dag&node=review&pane=evidence"),
+  nothing: run("checks.dag&tab=review"),
   provider: run("retry.dag&tab=nodes&node=draft-fixed"),
   timeline: run("checks.dag&tab=timeline&node=smoke&pane=attempts"),
 };

@@ -20,10 +20,11 @@ export function address(path, query) {
 
 /** @param {string} url @param {RequestInit} [init] */
 async function request(url, init) {
-  const response = await fetch(url, init).catch(() => {
-    throw new Refusal("b3u serve does not answer. This page shows what it last knew, and keeps trying.", 0);
-  });
-  const body = await response.text();
+  const unanswered = () => {
+    throw new Refusal("b3u serve does not answer, so this page shows only what it last knew. Is it still running?", 0);
+  };
+  const response = await fetch(url, init).catch(unanswered);
+  const body = await response.text().catch(unanswered);
   const json = response.headers.get("Content-Type")?.startsWith("application/json");
   if (!json) throw new Refusal(body.trim(), response.status);
   return body;

@@ -6,7 +6,7 @@ import { baseName, count, number } from "./format.js";
 import { graph } from "./graph.js";
 import { inspector } from "./inspector.js";
 import { nodeList } from "./nodelist.js";
-import { changed } from "./place.js";
+import { changed, runLink } from "./place.js";
 import { reviews } from "./queue.js";
 import { badge, progress } from "./status.js";
 import { timeline } from "./timeline.js";
@@ -62,10 +62,12 @@ export function run(root, signal, { workspace = "", target = "" }) {
 
 /** @param {Run} state */
 function headingOf(state) {
+  const failed = state.counts?.failed ?? 0;
   const facts = [state.live && "an executor is attached", state.tokens && count(state.tokens, "token"), state.cost && `$${state.cost.toFixed(4)}`, state.note];
   return h("div", { class: "heading" },
     h("div", {},
       h("div", { class: "line" }, h("h1", {}, state.title || state.target), badge(state.status), state.state && h("span", { class: "tag" }, state.state)),
-      h("div", { class: "line muted" }, progress(state.counts ?? {}), h("span", {}, facts.filter(Boolean).map((fact) => `· ${fact}`).join(" ")))),
+      h("div", { class: "line muted" }, progress(state.counts ?? {}), h("span", {}, facts.filter(Boolean).map((fact) => `· ${fact}`).join(" ")),
+        failed > 0 && h("a", { href: runLink(state, { tab: "nodes", status: "failed" }), "data-status": "failed", "data-key": "failed" }, `· ${number(failed)} failed`))),
     state.next && h("div", { class: "next" }, h("span", { class: "label" }, state.questions ? "After deciding, resume with" : "To go on"), command(state.next)));
 }
