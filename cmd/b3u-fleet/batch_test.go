@@ -180,7 +180,7 @@ func recording(t *testing.T, server *server) {
 	id := s.run(line+" --fresh").exits(1, "1 failed, 7 waiting").id()
 	s.run("b3u -C w/0 approve steps/change.dag").exits(0)
 	eventually(t, "the approved workspace carries on", func() bool { return s.read("w/0/log") != "" })
-	s.run(line + " --fail-fast").exits(1)
+	s.run(line + " --fail-fast --wait").exits(1)
 	s.run("b3u-fleet cancel "+id).exits(0, "is cancelled")
 	runs := server.histories(t, id)
 	s.remove("w/7/b3u.yaml")

@@ -56,6 +56,7 @@ func frozenWorker(t *testing.T, server *server) {
 	s.awaitHeld(1)
 	frozen.send(syscall.SIGSTOP)
 	s.worker("-p 1").says("locked; it will be tried again")
+	client.says("w/0: another executor holds it")
 	if n := s.started("hold"); n != 1 {
 		t.Fatalf("the node has started %d times while its first worker holds the lock", n)
 	}

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -125,7 +126,7 @@ func (a *activities) run(ctx context.Context, in task) (verdict, error) {
 	if attempt == 1 && !in.Again && p.has(haltedFile) {
 		return verdict{Status: dag.Pending, Halt: true}, nil // it was queued before the halt
 	}
-	if err := errors.Join(p.mark(begunFile), p.remove(numbered(waitingDir, in.Index))); err != nil {
+	if err := errors.Join(p.mark(begunFile), p.remove(numbered(waitingDir, in.Index)), p.remove(numbered(lockedDir, in.Index))); err != nil {
 		return verdict{}, err
 	}
 	w := p.confine(m.Workspaces[in.Index])
@@ -135,7 +136,7 @@ func (a *activities) run(ctx context.Context, in task) (verdict, error) {
 		return verdict{}, err
 	case result.Locked && attempt < maxAttempts:
 		a.Log.Info("locked; it will be tried again", "workspace", w.Path)
-		return verdict{}, later("another executor holds the workspace", 0)
+		return verdict{}, cmp.Or(p.mark(numbered(lockedDir, in.Index)), later("another executor holds the workspace", 0))
 	}
 	a.Log.Info(string(result.Status), "workspace", w.Path)
 	if result.Status == engine.Interrupted {

@@ -24,17 +24,19 @@ func (e RefusedError) Error() string { return string(e) }
 
 // Follower is told how a batch goes. All its functions must be set.
 type Follower struct {
-	// Wait stays for decisions: Follow returns only when the batch is over.
-	Wait bool
+	// Wait stays for decisions; with FailFast, only until a workspace has failed.
+	Wait, FailFast bool
 	// Progress gets the counts, and the workspaces that have ended since its last call.
 	Progress func(Progress, []batch.Result)
+	// Locked is told, once each, of workspaces that are held up by another executor.
+	Locked func(path string)
 	// Stalled is called when the server or the workers stop answering. Follow keeps trying.
 	Stalled func(error)
 }
 
 // Follow waits until a batch is over or waits only for people, and reports it.
 func (c *Client) Follow(ctx context.Context, id string, f Follower) (*Report, error) {
-	t := trail{Client: c, Follower: f}
+	t := trail{Client: c, Follower: f, told: map[string]bool{}}
 	for pause, stalled := 20*time.Millisecond, false; ; pause = min(pause*5/4, 500*time.Millisecond) {
 		report, err := t.advance(ctx, id)
 		switch {
@@ -75,6 +77,7 @@ type trail struct {
 	at      Batch
 	seen    int
 	settled bool
+	told    map[string]bool // locked workspaces
 }
 
 // advance passes on what is new, and returns the report once there is one.
@@ -93,7 +96,8 @@ func (t *trail) advance(ctx context.Context, id string) (*Report, error) {
 	if t.settled = p.Settled; err != nil {
 		return nil, t.unlessReplaced(ctx, err)
 	}
-	if b.State == Open && (!p.Settled || t.Wait || p.Counts[dag.Waiting] == 0) {
+	stay := t.Wait && (!t.FailFast || p.Counts[dag.Failed]+p.Counts[dag.Declined] == 0)
+	if b.State == Open && (!p.Settled || stay || p.Counts[dag.Waiting] == 0) {
 		return nil, nil
 	}
 	report, err := t.report(ctx, b)
@@ -117,6 +121,12 @@ func (t *trail) catchUp(ctx context.Context) (Progress, error) {
 			return Progress{}, err
 		}
 		t.Progress(p.Progress, p.Results)
+		for _, path := range p.Locked {
+			if !t.told[path] {
+				t.told[path] = true
+				t.Locked(path)
+			}
+		}
 		if t.seen += len(p.Results); !p.More {
 			return p.Progress, nil
 		}

@@ -3,6 +3,7 @@ package fleet
 import (
 	"errors"
 	"fmt"
+	"strconv"
 	"time"
 
 	"go.temporal.io/sdk/workflow"
@@ -24,6 +25,8 @@ type page struct {
 	Target  string         `json:"target,omitempty"`
 	Refusal string         `json:"refusal,omitempty"`
 	Results []batch.Result `json:"results,omitempty"`
+	// Locked names some workspaces that will be tried again.
+	Locked []string `json:"locked,omitempty"`
 	// More says that there are further results.
 	More bool `json:"more,omitempty"`
 }
@@ -48,6 +51,7 @@ func (p pass) page(c *coordinator, from, to int, index func(int) int) (page, err
 	if answer.Refused {
 		answer.Refusal = p.refusal()
 	}
+	answer.Locked = p.locked(c)
 	if from < 0 || from >= to {
 		return answer, nil
 	}
@@ -65,6 +69,22 @@ func (p pass) page(c *coordinator, from, to int, index func(int) int) (page, err
 	}
 	answer.More = from < to
 	return answer, nil
+}
+
+// locked is only a hint for people, so it leaves out what it cannot read.
+func (p pass) locked(c *coordinator) (paths []string) {
+	const most = 20
+	names, _ := p.list(lockedDir)
+	for _, name := range names {
+		i, err := strconv.Atoi(name)
+		if _, flying := c.flying[i]; err != nil || !flying || len(paths) == most {
+			continue
+		}
+		if m, err := p.manifest(); err == nil {
+			paths = append(paths, m.Workspaces[i].Path)
+		}
+	}
+	return paths
 }
 
 // result fills in the details of an outcome.

@@ -24,6 +24,7 @@ import (
 //	refusal        why the batch could not begin
 //	results/K/N    the latest result of workspace N
 //	waiting/N      what workspace N waits for
+//	locked/N       workspace N was locked at its last attempt
 //	unrenewed/N    --fresh has yet to take effect in workspace N
 //	spent/WORKER   what one worker has spent in this pass
 //	begun          a workspace has started
@@ -101,6 +102,7 @@ const (
 	haltedFile    = "halted"
 	exhaustedFile = "exhausted"
 	waitingDir    = "waiting"
+	lockedDir     = "locked"
 	unrenewedDir  = "unrenewed"
 	spentDir      = "spent"
 )

@@ -132,7 +132,7 @@ func (s *submission) run(cmd *cobra.Command, args []string) error {
 		return s.Result(map[string]any{"status": dag.Running, "id": s.id}, "%s", s.id)
 	}
 	s.note("batch %s", s.id)
-	report, err := s.follow(ctx, client, s.id, s.wait)
+	report, err := s.follow(ctx, client, s.id, s.wait, s.request.FailFast)
 	if ctx.Err() != nil {
 		s.note("The batch goes on without this command. To stop it: %s", connected(cmd, "cancel", s.id))
 		return exit.Quietly(context.Cause(ctx))
@@ -154,7 +154,7 @@ func (s *submission) run(cmd *cobra.Command, args []string) error {
 }
 
 // follow shows a batch's progress until it is over or waits only for people.
-func (a *app) follow(ctx context.Context, client *fleet.Client, id string, wait bool) (*fleet.Report, error) {
+func (a *app) follow(ctx context.Context, client *fleet.Client, id string, wait, failFast bool) (*fleet.Report, error) {
 	var bar *batchui.Progress
 	defer func() {
 		if bar != nil {
@@ -162,7 +162,10 @@ func (a *app) follow(ctx context.Context, client *fleet.Client, id string, wait 
 		}
 	}()
 	return client.Follow(ctx, id, fleet.Follower{
-		Wait:    wait,
+		Wait: wait, FailFast: failFast,
+		Locked: func(path string) {
+			a.note("%s %s: another executor holds it; it will be tried again", console.Yellow("locked  "), path)
+		},
 		Stalled: func(err error) { a.note("%s %s", console.Yellow("still trying:"), err) },
 		Progress: func(p fleet.Progress, ended []batch.Result) {
 			if p.Total == 0 {

@@ -44,7 +44,7 @@ exits 0 whatever the workspaces' statuses.`,
 		}
 		var report *fleet.Report
 		if follow {
-			report, err = a.follow(ctx, client, g.id, false)
+			report, err = a.follow(ctx, client, g.id, false, false)
 		} else {
 			report, err = client.Status(ctx, g.id)
 		}
