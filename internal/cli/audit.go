@@ -10,6 +10,7 @@ import (
 	"github.com/b3ubot/b3u/internal/audit"
 	"github.com/b3ubot/b3u/internal/config"
 	"github.com/b3ubot/b3u/internal/console"
+	"github.com/b3ubot/b3u/internal/exit"
 	"github.com/b3ubot/b3u/internal/lifecycle"
 	"github.com/b3ubot/b3u/scheduler/runfile"
 )
@@ -41,7 +42,7 @@ has run in the workspace is checked. Writes nothing, and exits 1 on damage.`,
 			}
 			for _, c := range report.Checks {
 				if len(c.Damage) > 0 {
-					return exitFor(dag.Failed, errors.New("the audit found damage, and changed nothing; the first is "+c.Damage[0].String()))
+					return exit.For(dag.Failed, errors.New("the audit found damage, and changed nothing; the first is "+c.Damage[0].String()))
 				}
 			}
 			return nil

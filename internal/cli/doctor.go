@@ -9,6 +9,7 @@ import (
 	"github.com/b3ubot/b3u/internal/config"
 	"github.com/b3ubot/b3u/internal/console"
 	"github.com/b3ubot/b3u/internal/doctor"
+	"github.com/b3ubot/b3u/internal/exit"
 	"github.com/b3ubot/b3u/internal/providers"
 )
 
@@ -35,7 +36,7 @@ a bare connection. Exits 1 if a check fails, and 0 if there are only warnings.`,
 			status, outcome := doctor.OK, error(nil)
 			for _, f := range findings {
 				if f.Status == doctor.Fail {
-					status, outcome = doctor.Fail, exitFor(dag.Failed, nil)
+					status, outcome = doctor.Fail, exit.For(dag.Failed, nil)
 				}
 			}
 			if !a.json {

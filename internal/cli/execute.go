@@ -10,6 +10,7 @@ import (
 
 	"github.com/b3ubot/b3u/dag"
 	"github.com/b3ubot/b3u/internal/engine"
+	"github.com/b3ubot/b3u/internal/exit"
 	"github.com/b3ubot/b3u/internal/lifecycle"
 	"github.com/b3ubot/b3u/nodes"
 	"github.com/b3ubot/b3u/scheduler/runfile"
@@ -115,5 +116,5 @@ func (a *app) execute(cmd *cobra.Command, w *engine.Workspace, t lifecycle.Targe
 	} else {
 		a.printSummary(cmd, result, status, time.Since(began))
 	}
-	return exitFor(status, err)
+	return exit.For(status, err)
 }

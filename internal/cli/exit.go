@@ -3,26 +3,8 @@ package cli
 import (
 	"context"
 
-	"github.com/b3ubot/b3u/dag"
 	"github.com/b3ubot/b3u/internal/exit"
 )
-
-const (
-	exitFailed  = exit.Failed
-	exitRefused = exit.Refused
-)
-
-// exitError gives an error its exit code. With no error, all has been said already.
-type exitError struct {
-	code int
-	err  error
-}
-
-func (e exitError) Unwrap() error { return exit.With(e.code, e.err) }
-
-func (e exitError) Error() string { return e.Unwrap().Error() }
-
-func exitFor(status dag.Status, err error) error { return exit.For(status, err) }
 
 // exit reports err, and returns the exit code.
 func (a *app) exit(err error) int {

@@ -11,6 +11,7 @@ import (
 	"github.com/b3ubot/b3u/internal/audit"
 	"github.com/b3ubot/b3u/internal/config"
 	"github.com/b3ubot/b3u/internal/console"
+	"github.com/b3ubot/b3u/internal/exit"
 )
 
 // moment is a flag that takes an age or a time.
@@ -97,5 +98,5 @@ func (a *app) reportPruned(all []audit.Pruned, dryRun bool) error {
 	if err := a.result(map[string]any{"status": status, "dry_run": dryRun, "bytes": bytes, "pruned": entries}, "%s %d bytes in all", verb, bytes); err != nil {
 		return err
 	}
-	return exitFor(status, faults)
+	return exit.For(status, faults)
 }

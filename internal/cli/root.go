@@ -46,6 +46,9 @@ func Run(args []string, c *console.Console) int {
 	return a.exit(root.ExecuteContext(context.Background()))
 }
 
+// Commands returns the command tree, to document or to check it.
+func Commands() *cobra.Command { return new(app).rootCommand() }
+
 func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "b3u",

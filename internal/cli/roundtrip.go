@@ -11,6 +11,7 @@ import (
 
 	"github.com/b3ubot/b3u/dagmodel"
 	"github.com/b3ubot/b3u/internal/console"
+	"github.com/b3ubot/b3u/internal/exit"
 	"github.com/b3ubot/b3u/internal/step"
 	"github.com/b3ubot/b3u/scheduler/runfile"
 )
@@ -33,7 +34,7 @@ func (a *app) roundtripCommand() *cobra.Command {
 				return err
 			}
 			if !bytes.Equal(printed, source) {
-				return exitError{exitFailed, fmt.Errorf("%s does not print back byte for byte; this is a fault in b3u, please report it with the file", name)}
+				return exit.With(exit.Failed, fmt.Errorf("%s does not print back byte for byte; this is a fault in b3u, please report it with the file", name))
 			}
 			if authored {
 				printed = bare

@@ -154,7 +154,7 @@ func (a *app) serve(ctx context.Context, addr string, o web.Options) error {
 	go func() { failed <- server.Serve(listener) }()
 	select {
 	case err := <-failed:
-		return exitError{exitFailed, err}
+		return exit.With(exit.Failed, err)
 	case sig := <-signals:
 		grace, cancel := context.WithTimeout(ctx, time.Second)
 		defer cancel()

@@ -18,6 +18,7 @@ import (
 	"github.com/b3ubot/b3u/internal/config"
 	"github.com/b3ubot/b3u/internal/console"
 	"github.com/b3ubot/b3u/internal/engine"
+	"github.com/b3ubot/b3u/internal/exit"
 	"github.com/b3ubot/b3u/internal/lifecycle"
 	"github.com/b3ubot/b3u/internal/text"
 	"github.com/b3ubot/b3u/internal/tools"
@@ -128,7 +129,7 @@ func (a *app) trail(q *trailQuery) error {
 		a.Err.Printf("no record in %s matches\n", path)
 	}
 	if err = cmp.Or(out.Flush(), err); err != nil {
-		return exitFor(dag.Failed, err)
+		return exit.For(dag.Failed, err)
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/b3ubot/b3u/dagmodel"
 	"github.com/b3ubot/b3u/internal/console"
 	"github.com/b3ubot/b3u/internal/engine"
+	"github.com/b3ubot/b3u/internal/exit"
 	"github.com/b3ubot/b3u/internal/lifecycle"
 	"github.com/b3ubot/b3u/nodes"
 )
@@ -38,7 +39,7 @@ func (a *app) validateCommand() *cobra.Command {
 			for _, arg := range args {
 				result := a.validate(w, arg)
 				if results = append(results, result); !result.Valid {
-					outcome = exitError{code: exitRefused}
+					outcome = exit.With(exit.Refused, nil)
 				}
 			}
 			if a.json {
