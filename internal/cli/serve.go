@@ -159,6 +159,6 @@ func (a *app) serve(ctx context.Context, addr string, o web.Options) error {
 		grace, cancel := context.WithTimeout(ctx, time.Second)
 		defer cancel()
 		_ = server.Shutdown(grace) // lets a decision that is on its way arrive; the rest ends with the process
-		return exitError{code: exit.Signal + int(sig.(syscall.Signal))}
+		return exit.With(exit.Signal+int(sig.(syscall.Signal)), nil)
 	}
 }
