@@ -13,6 +13,7 @@ import (
 	"github.com/b3ubot/b3u/dag"
 	"github.com/b3ubot/b3u/dagmodel"
 	"github.com/b3ubot/b3u/evidence"
+	"github.com/b3ubot/b3u/internal/batch/roster"
 	"github.com/b3ubot/b3u/internal/disk"
 	"github.com/b3ubot/b3u/internal/engine"
 	"github.com/b3ubot/b3u/internal/lifecycle"
@@ -42,7 +43,7 @@ func LoadJob(base, target string) (*Job, error) {
 	if s, isStep := step.ParseTarget(target); isStep {
 		return &Job{Name: s.Name}, nil
 	}
-	file := locateFile(base, target)
+	file := roster.LocateFile(base, target)
 	source, err := readTemplate(file)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the template %s, so nothing was done; TARGET comes first, and is a .dag file or a step such as step.1: %w", target, err)

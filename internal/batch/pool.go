@@ -95,7 +95,7 @@ func (p *Pool) schedule(ctx context.Context) {
 			continue
 		}
 		p.results[i].Status, failed = dag.Pending, true // it could not be renewed
-		p.Metrics.End(p.list[i].name(), r.Status, nil)
+		p.Metrics.End(p.list[i].Name(), r.Status, nil)
 		p.end(i, r)
 	}
 	starting := func() bool { return ctx.Err() == nil && (!failed || !p.FailFast) }

@@ -43,7 +43,7 @@ type Runner struct {
 // Run runs or resumes one workspace. Whatever goes wrong is in the Result.
 func (r *Runner) Run(ctx context.Context, w Workspace) Result {
 	result, state := r.run(ctx, w)
-	r.Metrics.End(w.name(), result.Status, state)
+	r.Metrics.End(w.Name(), result.Status, state)
 	return result
 }
 

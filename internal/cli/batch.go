@@ -13,6 +13,7 @@ import (
 	"github.com/b3ubot/b3u/dag"
 	"github.com/b3ubot/b3u/internal/batch"
 	"github.com/b3ubot/b3u/internal/batch/batchui"
+	"github.com/b3ubot/b3u/internal/batch/roster"
 	"github.com/b3ubot/b3u/internal/console"
 	"github.com/b3ubot/b3u/internal/engine"
 	"github.com/b3ubot/b3u/internal/exit"
@@ -69,7 +70,7 @@ func (a *app) batchSummary(b *batchArgs, flags ...string) batchui.Summary {
 		Target: b.args[0], Job: b.job,
 		Ratify: a.batchCommand(b, "ratify"), Approve: a.batchCommand(b, "approve"), Resume: a.batchCommand(b, "", flags...),
 		Logs: func(r batch.Result) string {
-			there := app{dir: batch.Locate(a.dir, r.Path)}
+			there := app{dir: roster.Locate(a.dir, r.Path)}
 			return there.command("logs", b.job.Name, r.Node)
 		},
 	}

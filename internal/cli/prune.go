@@ -12,6 +12,7 @@ import (
 	"github.com/b3ubot/b3u/internal/config"
 	"github.com/b3ubot/b3u/internal/console"
 	"github.com/b3ubot/b3u/internal/exit"
+	"github.com/b3ubot/b3u/internal/text"
 )
 
 // moment is a flag that takes an age or a time.
@@ -21,7 +22,7 @@ func (m moment) String() string { return "" }
 func (m moment) Type() string   { return "WHEN" }
 
 func (m moment) Set(s string) (err error) {
-	*m.at, err = audit.ParseMoment(s, time.Now())
+	*m.at, err = text.ParseMoment(s, time.Now())
 	return err
 }
 

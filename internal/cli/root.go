@@ -19,6 +19,7 @@ import (
 	"github.com/b3ubot/b3u/internal/lifecycle"
 	"github.com/b3ubot/b3u/internal/providers"
 	"github.com/b3ubot/b3u/internal/text"
+	"github.com/b3ubot/b3u/internal/workspace"
 )
 
 // app is what every command shares.
@@ -113,7 +114,7 @@ func takes(least, most int) cobra.PositionalArgs {
 	}
 }
 
-func (a *app) root() (string, error) { return engine.Root(a.dir) }
+func (a *app) root() (string, error) { return workspace.Root(a.dir) }
 
 func (a *app) target(arg string) (lifecycle.Target, error) {
 	root, err := a.root()

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"os/user"
 	"path/filepath"
@@ -142,16 +141,4 @@ func Yes(next Asker) Asker {
 		}
 		return next(ctx, s, q)
 	}
-}
-
-// Root returns a workspace's absolute path, with links resolved.
-func Root(dir string) (string, error) {
-	root, err := filepath.Abs(dir)
-	if err == nil {
-		root, err = filepath.EvalSymlinks(root)
-	}
-	if info, statErr := os.Stat(root); err != nil || statErr != nil || !info.IsDir() {
-		return "", fmt.Errorf("the workspace %s is not a folder that can be opened; check the path", dir)
-	}
-	return root, nil
 }

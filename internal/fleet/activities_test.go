@@ -13,6 +13,7 @@ import (
 
 	"github.com/b3ubot/b3u/dag"
 	"github.com/b3ubot/b3u/internal/batch"
+	"github.com/b3ubot/b3u/internal/batch/roster"
 	"github.com/b3ubot/b3u/internal/engine"
 	"github.com/b3ubot/b3u/nodes"
 	"github.com/b3ubot/b3u/pal"
@@ -71,7 +72,7 @@ func (r *rig) begin(pass string, request Request, names ...string) opened {
 		check(r.t, os.MkdirAll(filepath.Join(r.store.root, name), 0o755))
 	}
 	job := must(batch.NewTemplate("t.dag", []byte("dag 1\nnode a tool_call\n  script = echo ran >> log\n")))
-	request.Source = must(Stage(r.store.root, "id", job, must(batch.Sources{Base: r.store.root, Dirs: names}.List())))
+	request.Source = must(Stage(r.store.root, "id", job, must(roster.Sources{Base: r.store.root, Dirs: names}.List())))
 	request.Window = 1
 	return must(call[opened](r, openActivity, opening{pass, request}))
 }

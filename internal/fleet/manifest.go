@@ -11,6 +11,7 @@ import (
 
 	"github.com/b3ubot/b3u/evidence"
 	"github.com/b3ubot/b3u/internal/batch"
+	"github.com/b3ubot/b3u/internal/batch/roster"
 	"github.com/b3ubot/b3u/internal/step"
 )
 
@@ -88,7 +89,7 @@ func (s *store) load(source Source) (_ *manifest, err error) {
 		}
 		return m, nil
 	}
-	target, sources := source.Target, batch.Sources{Base: s.root, Dirs: source.Dirs}
+	target, sources := source.Target, roster.Sources{Base: s.root, Dirs: source.Dirs}
 	if _, isStep := step.ParseTarget(target); !isStep {
 		if target, err = s.file(target); err != nil {
 			return nil, err

@@ -13,7 +13,6 @@ import (
 	"github.com/b3ubot/b3u/evidence"
 	"github.com/b3ubot/b3u/internal/batch"
 	"github.com/b3ubot/b3u/internal/disk"
-	"github.com/b3ubot/b3u/internal/engine"
 	"github.com/b3ubot/b3u/internal/workspace"
 )
 
@@ -55,7 +54,7 @@ func fleetDir(dir string) (string, error) {
 }
 
 func openStore(root, namespace string) (*store, error) {
-	resolved, err := engine.Root(root)
+	resolved, err := workspace.Root(root)
 	if err != nil {
 		return nil, fmt.Errorf("--root %s is not a folder that can be opened; name the folder that the workspaces lie under", root)
 	}
@@ -78,7 +77,7 @@ func (s *store) confine(w batch.Workspace) batch.Workspace {
 	if w.Problem != "" {
 		return w
 	}
-	switch root, err := engine.Root(w.Root); {
+	switch root, err := workspace.Root(w.Root); {
 	case err != nil:
 		return batch.Workspace{Path: w.Path, Problem: "the worker has no such folder; mount the storage at the same path on every machine, or use --on-worker"}
 	case !s.holds(root):

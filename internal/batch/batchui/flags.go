@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/b3ubot/b3u/internal/batch"
+	"github.com/b3ubot/b3u/internal/batch/roster"
 )
 
 // ListFlag is --workspaces, which with the DIR arguments names a batch's workspaces.
@@ -19,7 +20,7 @@ func (f *ListFlag) Register(flags *pflag.FlagSet) {
 
 // List returns the workspaces that dirs and the flag name, starting from base.
 func (f *ListFlag) List(base string, dirs []string, stdin io.Reader) ([]batch.Workspace, error) {
-	s := batch.Sources{Base: base, Dirs: dirs, File: f.File, Stdin: stdin}
+	s := roster.Sources{Base: base, Dirs: dirs, File: f.File, Stdin: stdin}
 	if i := slices.Index(dirs, "-"); i >= 0 && s.File == "" {
 		s.Dirs, s.File = slices.Delete(slices.Clone(dirs), i, i+1), "-"
 	}

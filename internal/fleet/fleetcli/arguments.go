@@ -9,9 +9,9 @@ import (
 
 	"github.com/b3ubot/b3u/internal/batch"
 	"github.com/b3ubot/b3u/internal/batch/batchui"
-	"github.com/b3ubot/b3u/internal/engine"
 	"github.com/b3ubot/b3u/internal/fleet"
 	"github.com/b3ubot/b3u/internal/step"
+	"github.com/b3ubot/b3u/internal/workspace"
 )
 
 // arguments are TARGET [DIR...] and the flags that say what they name.
@@ -43,7 +43,7 @@ func (g *arguments) read(a *app, args []string) (err error) {
 		g.id = fleet.ID(queue, g.job.Name, append([]string{g.File}, dirs...))
 		return nil
 	}
-	if _, err = engine.Root(a.Dir()); err != nil {
+	if _, err = workspace.Root(a.Dir()); err != nil {
 		return err
 	}
 	if g.job, err = batch.LoadJob(a.Dir(), args[0]); err != nil {

@@ -16,6 +16,7 @@ import (
 	"github.com/b3ubot/b3u/dag"
 	"github.com/b3ubot/b3u/internal/batch"
 	"github.com/b3ubot/b3u/internal/batch/batchui"
+	"github.com/b3ubot/b3u/internal/batch/roster"
 	"github.com/b3ubot/b3u/internal/config"
 	"github.com/b3ubot/b3u/internal/console"
 	"github.com/b3ubot/b3u/internal/exit"
@@ -118,7 +119,7 @@ func (s *submission) run(cmd *cobra.Command, args []string) error {
 	}
 	if s.onWorker {
 		s.request.Source = fleet.Source{Target: s.job.Name, Dirs: args[1:], List: s.File}
-	} else if s.request.Source, err = fleet.Stage(batch.Locate(s.Dir(), cmp.Or(s.stage, ".")), s.id, s.job, s.list); err != nil {
+	} else if s.request.Source, err = fleet.Stage(roster.Locate(s.Dir(), cmp.Or(s.stage, ".")), s.id, s.job, s.list); err != nil {
 		return err
 	}
 	for _, warning := range s.job.Warnings {

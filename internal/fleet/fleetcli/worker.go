@@ -13,7 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/b3ubot/b3u/internal/batch"
+	"github.com/b3ubot/b3u/internal/batch/roster"
 	"github.com/b3ubot/b3u/internal/config"
 	"github.com/b3ubot/b3u/internal/engine"
 	"github.com/b3ubot/b3u/internal/fleet"
@@ -52,7 +52,7 @@ exits 0. After --drain, or at a second signal, it stops its runs and hands them 
 		case o.Drain < 0:
 			return fmt.Errorf("--drain is %s; give 0s or more", o.Drain)
 		}
-		o.Root = batch.Locate(a.Dir(), o.Root)
+		o.Root = roster.Locate(a.Dir(), o.Root)
 		ctx, hurry, kill := stopInStages(cmd.Context())
 		if o.Engine, err = engine.New(engine.Options{Config: config.Options{UserFile: a.ConfigFile()}, Kill: kill}); err != nil {
 			return err

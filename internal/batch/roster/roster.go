@@ -1,7 +1,5 @@
-// Package batch runs one target in many workspaces. Its pieces stand alone: the
-// list of workspaces, the Job, the Runner of one workspace, the Pool that runs
-// many, the Report, and the Queue that groups identical reviews.
-package batch
+// Package roster reads a list of workspaces from arguments, globs and a file.
+package roster
 
 import (
 	"cmp"
@@ -17,8 +15,8 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/b3ubot/b3u/internal/engine"
 	"github.com/b3ubot/b3u/internal/text"
+	"github.com/b3ubot/b3u/internal/workspace"
 )
 
 const maxListBytes = 64 << 20
@@ -33,8 +31,8 @@ type Workspace struct {
 	Problem string `json:"problem,omitempty"`
 }
 
-// name is unique in a list.
-func (w Workspace) name() string { return cmp.Or(w.Root, w.Path) }
+// Name is unique in a list.
+func (w Workspace) Name() string { return cmp.Or(w.Root, w.Path) }
 
 // Sources say where a list of workspaces comes from.
 type Sources struct {
@@ -71,7 +69,7 @@ func (s Sources) List() ([]Workspace, error) {
 func (s Sources) read() ([]byte, error) {
 	in := s.Stdin
 	if s.File != "-" {
-		file, err := os.Open(locateFile(s.Base, s.File))
+		file, err := os.Open(LocateFile(s.Base, s.File))
 		if err != nil {
 			return nil, err
 		}
@@ -160,7 +158,7 @@ func (l *lister) add(name string, readings []string) {
 func (l *lister) addFolder(path string) {
 	full := Locate(l.base, path)
 	info, err := os.Stat(full)
-	root, rootErr := engine.Root(full)
+	root, rootErr := workspace.Root(full)
 	if cause, is := errors.AsType[*fs.PathError](err); is {
 		l.addProblem(path, "it cannot be opened ("+cause.Err.Error()+"); mend it, or take it off the list")
 	} else if err != nil || rootErr != nil {
@@ -195,8 +193,8 @@ func Locate(base, path string) string {
 	return filepath.Join(base, path)
 }
 
-// locateFile is Locate, but falls back to the current folder, as targets do.
-func locateFile(base, path string) string {
+// LocateFile is Locate, but falls back to the current folder, as targets do.
+func LocateFile(base, path string) string {
 	if _, err := os.Stat(Locate(base, path)); errors.Is(err, fs.ErrNotExist) {
 		base = ""
 	}
