@@ -10,13 +10,25 @@ missing() {
 	exit 1
 }
 
-debian() {
+apt_get() {
 	command -v apt-get >/dev/null || missing "$program" apt-get
 	local as_root=(env DEBIAN_FRONTEND=noninteractive)
 	[ "$(id -u)" -eq 0 ] || as_root=(sudo "${as_root[@]}")
-	[ -n "${updated:-}" ] || "${as_root[@]}" apt-get update -qq
-	updated=yes
-	"${as_root[@]}" apt-get install -qq -y --no-install-recommends "$@" >/dev/null
+	"${as_root[@]}" apt-get -qq "$@" >/dev/null
+}
+
+debian() {
+	apt_get update
+	apt_get install -y --no-install-recommends "$@"
+}
+
+# The tests start a server of their own, on loopback. Unpacking the package, and
+# not installing it, leaves no service behind.
+debian_without_service() {
+	apt_get update
+	mkdir -p "$tools/$1" "$tools/bin"
+	(cd "$tools/$1" && apt-get download -qq "$1" 2>/dev/null && dpkg-deb -x ./*.deb . && rm ./*.deb)
+	ln -sf "$tools/$1"/usr/bin/* "$tools/bin"
 }
 
 conda_forge() {
@@ -38,7 +50,7 @@ for program in "$@"; do
 	chromium) debian chromium fonts-dejavu-core ;;
 	ninja) debian ninja-build ;;
 	npm | python3) debian "$program" ;;
-	prometheus) debian prometheus ;;
+	prometheus) debian_without_service prometheus ;;
 	*) missing "$program" "a rule for it" ;;
 	esac
 done
