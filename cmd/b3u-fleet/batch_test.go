@@ -67,7 +67,7 @@ func approval(t *testing.T, server *server) {
 	polled := func(times int32) int64 {
 		var length int64
 		eventually(t, "the watcher has looked again", func() bool {
-			now := must(server.api.DescribeWorkflowExecution(t.Context(), id, ""))
+			now := must(server.api.DescribeWorkflow(t.Context(), id, "")).RawResponse
 			length = now.WorkflowExecutionInfo.HistoryLength
 			return len(now.PendingActivities) == 1 && now.PendingActivities[0].Attempt > times
 		})

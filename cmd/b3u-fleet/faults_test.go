@@ -128,7 +128,10 @@ func drain(t *testing.T, server *server) {
 	last := s.worker("--metrics-addr 127.0.0.1:0")
 	client.exits(0, "4 done")
 	s.finished(1)
-	response := must(http.Get("http://" + regexp.MustCompile(`127\.0\.0\.1:\d+/metrics`).FindString(last.stderr.String())))
+	response, err := http.Get("http://" + regexp.MustCompile(`127\.0\.0\.1:\d+/metrics`).FindString(last.stderr.String()))
+	if err != nil {
+		t.Fatal(err)
+	}
 	defer response.Body.Close()
 	if page := string(must(io.ReadAll(response.Body))); !strings.Contains(page, `b3u_workspaces{status="done"} 3`) {
 		t.Errorf("metrics:\n%s", page)

@@ -9,6 +9,7 @@ import (
 
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
+	workflowpb "go.temporal.io/api/workflow/v1"
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 
@@ -67,8 +68,11 @@ type Batch struct {
 var errNoBatch = errors.New("there is no such batch; `b3u-fleet status` lists those that are open")
 
 func (c *Client) describe(ctx context.Context, id string) (Batch, error) {
-	got, err := c.temporal.DescribeWorkflowExecution(ctx, id, "")
-	info := got.GetWorkflowExecutionInfo()
+	var info *workflowpb.WorkflowExecutionInfo
+	got, err := c.temporal.DescribeWorkflow(ctx, id, "")
+	if err == nil {
+		info = got.RawResponse.GetWorkflowExecutionInfo()
+	}
 	if _, absent := errors.AsType[*serviceerror.NotFound](err); absent || err == nil && info.GetType().GetName() != workflowName {
 		err = fmt.Errorf("%s: %w", id, errNoBatch)
 	}
