@@ -12,9 +12,6 @@ func (g *Graph) Upstream(n *Node) iter.Seq[*Node] {
 	return walk(n.Preds, func(n *Node) []*Node { return n.Preds })
 }
 
-// Ancestors returns all of Upstream(n).
-func (g *Graph) Ancestors(n *Node) []*Node { return slices.Collect(g.Upstream(n)) }
-
 // Descendants returns the roots and then all that follows them, nearest first.
 func (g *Graph) Descendants(roots ...*Node) []*Node {
 	return slices.Collect(walk(roots, func(n *Node) []*Node { return n.Succs }))

@@ -64,7 +64,7 @@ func TestRandomGraphsAgainstTheirClosure(t *testing.T) {
 			a := g.Nodes[r.IntN(size)]
 			for _, i := range r.Perm(size)[:size/2] {
 				b, want := g.Nodes[i], reach[a.Index][i]
-				if g.IsAncestor(a, b) != want || slices.Contains(g.Ancestors(b), a) != want || slices.Contains(g.Descendants(a), b) != (want || a == b) {
+				if g.IsAncestor(a, b) != want || slices.Contains(slices.Collect(g.Upstream(b)), a) != want || slices.Contains(g.Descendants(a), b) != (want || a == b) {
 					t.Fatalf("%s before %s should be %v in\n%s", a.ID, b.ID, want, src)
 				}
 			}
@@ -81,7 +81,7 @@ func TestDiamond(t *testing.T) {
 	for i, c := range [][2]string{
 		{ids(g.Order()), "a z b c d"},
 		{ids(d.Preds), "b c"},
-		{ids(g.Ancestors(d)), "b c a"},
+		{ids(slices.Collect(g.Upstream(d))), "b c a"},
 		{ids(g.Descendants(b, a, b)), "b a d c"},
 		{frontier(nil), "a z"},
 		{frontier(map[string]Status{"a": Done, "b": Done, "c": Failed, "z": Running}), "c z"},

@@ -14,9 +14,9 @@ import (
 
 // Limits above which Parse refuses a file.
 const (
-	MaxNodes         = 200_000
-	MaxEdges         = 2_000_000 // as written, before repeats are merged
-	MaxAuthoredBytes = 64 << 20  // evidence aside
+	maxNodes         = 200_000
+	maxEdges         = 2_000_000 // as written, before repeats are merged
+	maxAuthoredBytes = 64 << 20  // evidence aside
 	MaxFileBytes     = 512 << 20 // evidence included
 )
 

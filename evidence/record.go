@@ -43,6 +43,7 @@ type DamageError struct {
 	Cause  string
 }
 
+// Error names the file, the offset and the cause.
 func (e *DamageError) Error() string {
 	return fmt.Sprintf("%s: the record at byte offset %d is damaged: %s", e.Path, e.Offset, e.Cause)
 }

@@ -23,8 +23,8 @@ type Options struct {
 	scheduler.Options
 	// Fresh starts a new run of the whole graph.
 	Fresh bool
-	// Authored, if set, is given to the file as by runfile.Place.Author, once it has
-	// passed the checks.
+	// Authored, if set, is new text for the .dag file. It is written, as by
+	// runfile.Place.Author, only once it has passed the checks.
 	Authored []byte
 	// Revision, if set, sends the work back before the run resumes.
 	Revision *Revision
@@ -46,7 +46,8 @@ type Options struct {
 	Kill <-chan struct{}
 	// Begin, if set, is called with the plan once the graph is locked and there is work.
 	Begin func(*scheduler.Plan)
-	// Observe is given to runfile.File.
+	// Observe, if set, sees the journal's events once they are durable, as
+	// runfile.File.Observe does.
 	Observe func([]runfile.Event)
 }
 

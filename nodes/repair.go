@@ -40,7 +40,7 @@ type Round struct {
 func (r Round) String() string {
 	tried := ""
 	if len(r.Files) > 0 {
-		tried = " changed " + strings.Join(r.Files, ", ") + " (" + ShortDigest(r.Proposal) + ")"
+		tried = " changed " + strings.Join(r.Files, ", ") + " (" + text.ShortDigest(r.Proposal) + ")"
 	}
 	return fmt.Sprintf("round %d%s: %s", r.Number, tried, r.Verdict)
 }

@@ -159,7 +159,8 @@ func missing(n *dag.Node, err error) error {
 	return fmt.Errorf("what %s produced cannot be read from .b3u (%w); reset it to have it rebuilt", n.ID, err)
 }
 
-// Action says in one line what a node does, such as "go test ./...".
+// Action says in one line what a node does, such as "go test ./...". The wording is
+// for people, and may change.
 func Action(n *dag.Node) string {
 	var action string
 	switch {
@@ -183,10 +184,4 @@ func firstLine(text string) string {
 		return first + " ..."
 	}
 	return first
-}
-
-// ShortDigest returns the first 12 digits of a digest, which name it well enough for people.
-func ShortDigest(digest string) string {
-	digits := strings.TrimPrefix(digest, "sha256:")
-	return digits[:min(len(digits), 12)]
 }

@@ -18,6 +18,7 @@ import (
 
 	"github.com/b3ubot/b3u/evidence"
 	"github.com/b3ubot/b3u/pal"
+	"github.com/b3ubot/b3u/pal/internal/prompt"
 	"github.com/b3ubot/b3u/pal/paltest"
 )
 
@@ -206,7 +207,7 @@ func TestKeysStayOutOfTrailAndErrors(t *testing.T) {
 		client, path := newClient(t, pal.ClientOptions{Secrets: []string{"", key}, Retries: 1}, func(_ context.Context, req pal.Request, emit func(string)) (pal.Response, error) {
 			emit(key[:5])
 			emit(key[5:])
-			if req.Subject() == "fail" {
+			if prompt.Subject(req) == "fail" {
 				return pal.Response{}, &pal.Error{Cause: "bad key " + key, Transient: true}
 			}
 			return pal.Response{}, nil

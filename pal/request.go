@@ -115,16 +115,6 @@ func (r Request) Transcript() string {
 	return b.String()
 }
 
-// Subject is the first line of the first entry, cut short, to name the request
-// in a message.
-func (r Request) Subject() string {
-	if len(r.Context) == 0 {
-		return ""
-	}
-	line, _, _ := strings.Cut(strings.TrimSpace(r.Context[0].Text), "\n")
-	return fmt.Sprintf("%.120s", strings.TrimSpace(line))
-}
-
 // EstimateTokens guesses the size of the request without a tokenizer.
 func (r Request) EstimateTokens() int64 {
 	size := 0

@@ -198,7 +198,7 @@ func checkRandomGraph(t *testing.T, seed uint64) {
 			time.Sleep(pause) // on synctest's clock, to shuffle the order
 			mu.Lock()
 			defer mu.Unlock()
-			ancestors := b.graph.Ancestors(n)
+			ancestors := slices.Collect(b.graph.Upstream(n))
 			for _, up := range ancestors {
 				if doneAt[up.Index] == 0 {
 					t.Errorf("seed %d: %s runs while %s is unfinished", seed, n.ID, up.ID)

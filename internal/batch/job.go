@@ -18,6 +18,7 @@ import (
 	"github.com/b3ubot/b3u/internal/engine"
 	"github.com/b3ubot/b3u/internal/lifecycle"
 	"github.com/b3ubot/b3u/internal/step"
+	"github.com/b3ubot/b3u/internal/text"
 	"github.com/b3ubot/b3u/internal/workspace"
 	"github.com/b3ubot/b3u/nodes"
 	"github.com/b3ubot/b3u/pal"
@@ -187,7 +188,7 @@ func keep(place runfile.Place, authored []byte) error {
 		err = disk.MkdirAll(dir, 0o755)
 	}
 	if err == nil {
-		err = evidence.CreateFile(filepath.Join(dir, nodes.ShortDigest(evidence.Sum(authored))+".dag"), authored, 0o644)
+		err = evidence.CreateFile(filepath.Join(dir, text.ShortDigest(evidence.Sum(authored))+".dag"), authored, 0o644)
 	}
 	if errors.Is(err, fs.ErrExist) {
 		return nil

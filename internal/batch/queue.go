@@ -12,6 +12,7 @@ import (
 	"github.com/b3ubot/b3u/dag"
 	"github.com/b3ubot/b3u/evidence"
 	"github.com/b3ubot/b3u/internal/engine"
+	"github.com/b3ubot/b3u/internal/text"
 	"github.com/b3ubot/b3u/nodes"
 	"github.com/b3ubot/b3u/scheduler"
 	"github.com/b3ubot/b3u/scheduler/runfile"
@@ -130,7 +131,7 @@ func (g *Group) IDs() []string {
 	all := sum(slices.Compact(shown)...)
 	ids := make([]string, len(g.Members[0].Contents))
 	for i := range ids {
-		ids[i] = nodes.ShortDigest(sum(g.key, all, fmt.Sprint(i)))
+		ids[i] = text.ShortDigest(sum(g.key, all, fmt.Sprint(i)))
 	}
 	return ids
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/b3ubot/b3u/internal/console"
 	"github.com/b3ubot/b3u/internal/exit"
 	"github.com/b3ubot/b3u/internal/lifecycle"
+	"github.com/b3ubot/b3u/internal/text"
 	"github.com/b3ubot/b3u/scheduler/runfile"
 )
 
@@ -72,12 +73,12 @@ func (a *app) recordedGraphs(args []string) (root string, graphs []runfile.Place
 func (a *app) printAudit(report audit.Report) {
 	const mostShown = 10
 	for _, c := range report.Checks {
-		mark, counts := console.Green("ok     "), console.Count(c.Records, "record")
+		mark, counts := console.Green("ok     "), text.Count(c.Records, "record")
 		if len(c.Damage) > 0 {
 			mark = console.Red("DAMAGED")
 		}
 		if c.Blobs > 0 {
-			counts += ", " + console.Count(c.Blobs, "blob")
+			counts += ", " + text.Count(c.Blobs, "blob")
 		}
 		a.Out.Printf("%s %s %s\n", mark, c.Path, console.Dim("("+counts+")"))
 		for _, d := range c.Damage[:min(len(c.Damage), mostShown)] {

@@ -14,6 +14,7 @@ import (
 	"github.com/b3ubot/b3u/internal/batch/batchui"
 	"github.com/b3ubot/b3u/internal/console"
 	"github.com/b3ubot/b3u/internal/engine"
+	"github.com/b3ubot/b3u/internal/text"
 	"github.com/b3ubot/b3u/nodes"
 )
 
@@ -215,7 +216,7 @@ func (r *batchReview) decide(ctx context.Context, g *batch.Group, option nodes.O
 		r.rejected += decided
 	}
 	if !r.json {
-		r.Out.Printf("%s %s in %s\n", verb, option.Content, console.Count(decided, "workspace"))
+		r.Out.Printf("%s %s in %s\n", verb, option.Content, text.Count(decided, "workspace"))
 	}
 	return verb
 }

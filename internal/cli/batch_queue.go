@@ -7,8 +7,8 @@ import (
 
 	"github.com/b3ubot/b3u/dag"
 	"github.com/b3ubot/b3u/internal/batch"
-	"github.com/b3ubot/b3u/internal/console"
 	"github.com/b3ubot/b3u/internal/exit"
+	"github.com/b3ubot/b3u/internal/text"
 	"github.com/b3ubot/b3u/nodes"
 )
 
@@ -56,9 +56,9 @@ func (r *batchReview) finish() error {
 	}
 	switch {
 	case r.open > 0 && len(r.ids) > 0:
-		r.Out.Printf("%s left: %s\n", console.Count(r.open, "review"), r.batchCommand(&r.batchArgs, "approve"))
+		r.Out.Printf("%s left: %s\n", text.Count(r.open, "review"), r.batchCommand(&r.batchArgs, "approve"))
 	case r.open > 0:
-		r.Out.Printf("\n%s left for a person.\n", console.Count(r.open, "review"))
+		r.Out.Printf("\n%s left for a person.\n", text.Count(r.open, "review"))
 	case r.approved+r.rejected == 0:
 		r.Out.Printf("Nothing waits for a decision.\n")
 	}

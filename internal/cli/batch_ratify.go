@@ -14,6 +14,7 @@ import (
 	"github.com/b3ubot/b3u/internal/exit"
 	"github.com/b3ubot/b3u/internal/lifecycle"
 	"github.com/b3ubot/b3u/internal/step"
+	"github.com/b3ubot/b3u/internal/text"
 )
 
 // batchRatification is one pass over the plans of a batch.
@@ -68,7 +69,7 @@ func (r *batchRatification) ratify(cmd *cobra.Command) error {
 		return exit.For(report.Status, r.printJSON(report))
 	}
 	batchui.Summary{}.PrintCauses(r.Out, report)
-	r.Out.Printf("%s is ratified in %d of %s.\n", r.job.Name, report.Counts[dag.Done], console.Count(len(r.list), "workspace"))
+	r.Out.Printf("%s is ratified in %d of %s.\n", r.job.Name, report.Counts[dag.Done], text.Count(len(r.list), "workspace"))
 	if report.Counts[dag.Waiting] > 0 {
 		r.Out.Printf("To accept the rest: %s\n", r.batchCommand(&r.batchArgs, "ratify", "--yes"))
 	} else if report.Counts[dag.Done] > 0 {
@@ -101,7 +102,7 @@ func (r *batchRatification) agrees(ctx context.Context, plan string, members []i
 		r.Forget()
 		out = r.Err
 	}
-	out.Printf("%s %s\n\n", console.Yellow("The plan in "+console.Count(len(members), "workspace")+":"),
+	out.Printf("%s %s\n\n", console.Yellow("The plan in "+text.Count(len(members), "workspace")+":"),
 		batchui.Some(len(members), func(k int) string { return r.list[members[k]].Path }))
 	r.printPlan(out, t, s)
 	if !r.Interactive {

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/b3ubot/b3u/internal/engine"
-	"github.com/b3ubot/b3u/nodes"
+	"github.com/b3ubot/b3u/internal/text"
 	"github.com/b3ubot/b3u/scheduler"
 )
 
@@ -64,7 +64,7 @@ NODE is needed when several wait.`
 		return a.result(struct {
 			Node string `json:"node"`
 			*scheduler.Decision
-		}{q.Node.ID, d}, "%s %s (%s). %s", d.Verb(), q.Node.ID, nodes.ShortDigest(d.Content), next)
+		}{q.Node.ID, d}, "%s %s (%s). %s", d.Verb(), q.Node.ID, text.ShortDigest(d.Content), next)
 	}
 	return cmd
 }

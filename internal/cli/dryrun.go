@@ -8,6 +8,7 @@ import (
 	"github.com/b3ubot/b3u/internal/console"
 	"github.com/b3ubot/b3u/internal/engine"
 	"github.com/b3ubot/b3u/internal/lifecycle"
+	"github.com/b3ubot/b3u/internal/text"
 	"github.com/b3ubot/b3u/nodes"
 )
 
@@ -50,7 +51,7 @@ func (a *app) dryRun(ctx context.Context, w *engine.Workspace, t lifecycle.Targe
 	for _, p := range planned {
 		a.printPlanned(p)
 	}
-	a.Out.Printf("%s would run, of %d; nothing was run or written\n", console.Count(len(planned), "node"), len(plan.Graph.Nodes))
+	a.Out.Printf("%s would run, of %d; nothing was run or written\n", text.Count(len(planned), "node"), len(plan.Graph.Nodes))
 	return nil
 }
 
@@ -64,7 +65,7 @@ func (a *app) printPlanned(p plannedNode) {
 	}
 	a.Out.Printf("  would send about %d tokens to %s:\n", p.Sends.Tokens, p.Sends.Provider)
 	for _, part := range p.Sends.Parts {
-		a.Out.Printf("    %s, %s\n", part.Name, console.Count(part.Bytes, "byte"))
+		a.Out.Printf("    %s, %s\n", part.Name, text.Count(part.Bytes, "byte"))
 	}
 	for _, line := range p.Sends.Files {
 		a.Out.Printf("      %s\n", line)

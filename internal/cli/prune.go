@@ -10,7 +10,6 @@ import (
 	"github.com/b3ubot/b3u/dag"
 	"github.com/b3ubot/b3u/internal/audit"
 	"github.com/b3ubot/b3u/internal/config"
-	"github.com/b3ubot/b3u/internal/console"
 	"github.com/b3ubot/b3u/internal/exit"
 	"github.com/b3ubot/b3u/internal/text"
 )
@@ -88,9 +87,9 @@ func (a *app) reportPruned(all []audit.Pruned, dryRun bool) error {
 		case p.Kept != "":
 			line = "kept, as " + p.Kept
 		case p.Blobs+p.Decisions > 0:
-			line = fmt.Sprintf("%s %s, %s and %s", verb, console.Count(p.Records, "record"), console.Count(p.Blobs, "blob"), console.Count(p.Decisions, "decision"))
+			line = fmt.Sprintf("%s %s, %s and %s", verb, text.Count(p.Records, "record"), text.Count(p.Blobs, "blob"), text.Count(p.Decisions, "decision"))
 		case p.Records > 0:
-			line = verb + " " + console.Count(p.Records, "record")
+			line = verb + " " + text.Count(p.Records, "record")
 		}
 		if entries = append(entries, e); !a.json {
 			a.Out.Printf("%s: %s\n", p.Path, line)

@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/b3ubot/b3u/dag"
-	"github.com/b3ubot/b3u/internal/console"
 	"github.com/b3ubot/b3u/internal/engine"
+	"github.com/b3ubot/b3u/internal/text"
 	"github.com/b3ubot/b3u/nodes"
 	"github.com/b3ubot/b3u/scheduler"
 	"github.com/b3ubot/b3u/scheduler/runfile"
@@ -32,7 +32,7 @@ starts again, unless it is named here.`,
 			if err != nil {
 				return err
 			}
-			return a.result(map[string]any{"cleared": cleared}, "cleared the evidence of %s in %s", console.Count(len(cleared), "node"), t.Path)
+			return a.result(map[string]any{"cleared": cleared}, "cleared the evidence of %s in %s", text.Count(len(cleared), "node"), t.Path)
 		},
 	}
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/b3ubot/b3u/internal/engine"
 	"github.com/b3ubot/b3u/internal/exit"
 	"github.com/b3ubot/b3u/internal/metrics"
+	"github.com/b3ubot/b3u/internal/text"
 	"github.com/b3ubot/b3u/internal/web"
 )
 
@@ -147,7 +148,7 @@ func (a *app) serve(ctx context.Context, addr string, o web.Options) error {
 	}
 	count := len(o.Workspaces())
 	about := map[string]any{"url": server.URL(), "addr": o.Addr.String(), "workspaces": count, "read_only": o.ReadOnly}
-	if err := a.result(about, "Serving %s at %s", console.Count(count, "workspace"), server.URL()); err != nil {
+	if err := a.result(about, "Serving %s at %s", text.Count(count, "workspace"), server.URL()); err != nil {
 		return err
 	}
 	failed := make(chan error, 1)

@@ -13,6 +13,7 @@ import (
 	"github.com/b3ubot/b3u/internal/engine"
 	"github.com/b3ubot/b3u/internal/lifecycle"
 	"github.com/b3ubot/b3u/internal/step"
+	"github.com/b3ubot/b3u/internal/text"
 )
 
 // A larger graph is listed only in part, unless --all is given.
@@ -74,7 +75,7 @@ func (a *app) printStatus(st *lifecycle.Status, all bool) {
 	}
 	fmt.Fprint(a.Out, table.String())
 	if rest := len(st.Graph.Nodes) - len(listed); rest > 0 {
-		a.Out.Printf("  %s not listed; --all lists them\n", console.Count(rest, "node"))
+		a.Out.Printf("  %s not listed; --all lists them\n", text.Count(rest, "node"))
 	}
 	if len(frontier) > 0 {
 		var ids []string

@@ -14,6 +14,7 @@ import (
 	"github.com/b3ubot/b3u/internal/engine"
 	"github.com/b3ubot/b3u/internal/lifecycle"
 	"github.com/b3ubot/b3u/internal/step"
+	"github.com/b3ubot/b3u/internal/text"
 	"github.com/b3ubot/b3u/nodes"
 	"github.com/b3ubot/b3u/scheduler"
 )
@@ -122,7 +123,7 @@ func (a *app) printNext(st *lifecycle.Status, resume string) {
 			a.Out.Printf("  %s\n", a.command("approve", name, id))
 		} else {
 			for _, content := range q.Contents {
-				a.Out.Printf("  %s\n", a.command("approve", name, id, "--digest", nodes.ShortDigest(content)))
+				a.Out.Printf("  %s\n", a.command("approve", name, id, "--digest", text.ShortDigest(content)))
 			}
 		}
 		reject := a.command("reject", name, id, "--reason", "TEXT")

@@ -172,7 +172,7 @@ func (a *app) describeEgress(q *trailQuery, e evidence.Entry) (string, error) {
 			body.WriteString(a.Out.Sprintf("  [%s]\n%s\n", string(entry.Role), console.Lines(indented)))
 		}
 	}
-	what := fmt.Sprintf("%s, attempt %d, %s", strings.TrimSpace(r.Provider+" "+r.Model), r.Attempt, console.Count(bytes, "byte"))
+	what := fmt.Sprintf("%s, attempt %d, %s", strings.TrimSpace(r.Provider+" "+r.Model), r.Attempt, text.Count(bytes, "byte"))
 	if r.Usage.Known {
 		what += fmt.Sprintf(", %d tokens in, %d out", r.Usage.TokensIn, r.Usage.TokensOut)
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/b3ubot/b3u/internal/engine"
 	"github.com/b3ubot/b3u/internal/exit"
 	"github.com/b3ubot/b3u/internal/lifecycle"
+	"github.com/b3ubot/b3u/internal/text"
 	"github.com/b3ubot/b3u/nodes"
 )
 
@@ -72,7 +73,7 @@ func (a *app) validate(w *engine.Workspace, arg string) validation {
 		result.Warnings = append(result.Warnings, warning.Error())
 	}
 	if !a.json {
-		a.Out.Printf("%s is valid: %s\n", t.Name(), console.Count(len(g.Nodes), "node"))
+		a.Out.Printf("%s is valid: %s\n", t.Name(), text.Count(len(g.Nodes), "node"))
 	}
 	return result
 }

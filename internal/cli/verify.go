@@ -13,6 +13,7 @@ import (
 	"github.com/b3ubot/b3u/internal/exit"
 	"github.com/b3ubot/b3u/internal/lifecycle"
 	"github.com/b3ubot/b3u/internal/step"
+	"github.com/b3ubot/b3u/internal/text"
 	"github.com/b3ubot/b3u/oracle"
 )
 
@@ -73,7 +74,7 @@ func (a *app) checkEnds(v oracle.Verdict) {
 	const most = 40
 	lines := strings.Split(strings.TrimRight(string(v.Output), "\r\n"), "\n")
 	if len(lines) > most {
-		a.Err.Printf("  %s\n", console.Dim("... "+console.Count(len(lines)-most, "earlier line")))
+		a.Err.Printf("  %s\n", console.Dim("... "+text.Count(len(lines)-most, "earlier line")))
 	}
 	for _, line := range lines[max(len(lines)-most, 0):] {
 		a.Err.Printf("  | %.400s\n", strings.TrimSuffix(line, "\r"))

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/b3ubot/b3u/dag"
+	"github.com/b3ubot/b3u/internal/text"
 	"github.com/b3ubot/b3u/scheduler"
 	"github.com/b3ubot/b3u/scheduler/runfile"
 )
@@ -141,7 +142,7 @@ func (p *Progress) describe(lines *strings.Builder, e runfile.Event) {
 		}
 	case runfile.Opened:
 		if e.TornBytes > 0 {
-			say(dag.Waiting, "repaired", "the journal", fmt.Sprintf(": dropped %s of an unfinished record", Count(e.TornBytes, "byte")))
+			say(dag.Waiting, "repaired", "the journal", fmt.Sprintf(": dropped %s of an unfinished record", text.Count(e.TornBytes, "byte")))
 		}
 	}
 }

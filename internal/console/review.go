@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/b3ubot/b3u/internal/engine"
+	"github.com/b3ubot/b3u/internal/text"
 	"github.com/b3ubot/b3u/nodes"
 	"github.com/b3ubot/b3u/scheduler"
 	"github.com/b3ubot/b3u/scheduler/runfile"
@@ -45,7 +46,7 @@ func (s *Stream) Review(r *nodes.Review) {
 			s.Printf("%s\n", Bold(fmt.Sprintf("Candidate %d of %d", i+1, len(r.Options))))
 		}
 		s.Diff(o.Diff)
-		s.Printf("proposal %s from %s changes %s\n", nodes.ShortDigest(o.Content), o.From, Count(len(o.Files), "file"))
+		s.Printf("proposal %s from %s changes %s\n", text.ShortDigest(o.Content), o.From, text.Count(len(o.Files), "file"))
 		for _, v := range o.Verdicts {
 			verdict := Green("pass")
 			if !v.Passed {

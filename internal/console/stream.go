@@ -100,11 +100,3 @@ func (s *Stream) Sprintf(format string, args ...any) string {
 
 // Printf prints what Sprintf returns.
 func (s *Stream) Printf(format string, args ...any) { fmt.Fprint(s, s.Sprintf(format, args...)) }
-
-// Count returns "1 node", "2 nodes" and so on.
-func Count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}

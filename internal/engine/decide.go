@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/b3ubot/b3u/dag"
-	"github.com/b3ubot/b3u/nodes"
+	"github.com/b3ubot/b3u/internal/text"
 	"github.com/b3ubot/b3u/scheduler"
 )
 
@@ -95,7 +95,7 @@ func (v *View) Question(id, digest string) (none scheduler.Question, err error) 
 	}
 	asked := open[0]
 	if open = slices.DeleteFunc(open, func(q scheduler.Question) bool { return len(matching(q, digest)) == 0 }); len(open) == 0 {
-		return none, fmt.Errorf("%s now asks about %s, not %s, so %w; look at it again", asked.Node.ID, short(asked.Contents), nodes.ShortDigest(digest), ErrStale)
+		return none, fmt.Errorf("%s now asks about %s, not %s, so %w; look at it again", asked.Node.ID, short(asked.Contents), text.ShortDigest(digest), ErrStale)
 	}
 	declined := func(q scheduler.Question) bool { return v.Status(q.Node) == dag.Declined }
 	if waiting := slices.DeleteFunc(slices.Clone(open), declined); len(waiting) > 0 {
@@ -121,7 +121,7 @@ func matching(q scheduler.Question, digest string) []string {
 func short(digests []string) string {
 	var words []string
 	for _, digest := range digests {
-		words = append(words, nodes.ShortDigest(digest))
+		words = append(words, text.ShortDigest(digest))
 	}
 	return strings.Join(words, " ")
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/b3ubot/b3u/evidence"
 	"github.com/b3ubot/b3u/internal/engine"
 	"github.com/b3ubot/b3u/internal/step"
+	"github.com/b3ubot/b3u/internal/text"
 	"github.com/b3ubot/b3u/internal/workspace"
 	"github.com/b3ubot/b3u/nodes"
 	"github.com/b3ubot/b3u/scheduler/runfile"
@@ -33,7 +34,7 @@ func AskTarget(root, instruction string, files []string) (a Ask, err error) {
 		return a, err
 	}
 	a.instruction, a.files = strings.TrimSpace(instruction), union(files)
-	name := nodes.ShortDigest(evidence.Sum(fmt.Appendf(nil, "%q %q", a.instruction, a.files)))
+	name := text.ShortDigest(evidence.Sum(fmt.Appendf(nil, "%q %q", a.instruction, a.files)))
 	a.Place, err = runfile.Locate(root, askDir+"/"+name+".dag")
 	return a, err
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/b3ubot/b3u/evidence"
 	"github.com/b3ubot/b3u/internal/engine"
 	"github.com/b3ubot/b3u/internal/step"
+	"github.com/b3ubot/b3u/internal/text"
 	"github.com/b3ubot/b3u/nodes"
 )
 
@@ -76,23 +77,23 @@ func (c *compiler) configure(w *engine.Workspace) {
 
 // pending returns the text that the graph is to be given, or nil if it is up to
 // date. So an edit to the graph lasts until its source compiles differently.
-func (c compiler) pending(text []byte, err error) ([]byte, error) {
+func (c compiler) pending(graph []byte, err error) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	text = append(text, '\n')
+	graph = append(graph, '\n')
 	if c.kept != (choices{}) {
 		kept, err := json.Marshal(c.kept)
 		if err != nil {
 			return nil, err
 		}
-		text = fmt.Appendf(text, "%s%s\n", choicesPrefix, kept)
+		graph = fmt.Appendf(graph, "%s%s\n", choicesPrefix, kept)
 	}
-	mark := []byte("# Compilation " + nodes.ShortDigest(evidence.Sum(text)) + ".")
+	mark := []byte("# Compilation " + text.ShortDigest(evidence.Sum(graph)) + ".")
 	if bytes.Contains(c.current, mark) {
 		return nil, nil
 	}
-	return fmt.Appendf(text, "%s\n", mark), nil
+	return fmt.Appendf(graph, "%s\n", mark), nil
 }
 
 func (c compiler) pendingStep(s *step.Step) ([]byte, error) {

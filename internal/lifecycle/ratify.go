@@ -6,7 +6,7 @@ import (
 
 	"github.com/b3ubot/b3u/internal/engine"
 	"github.com/b3ubot/b3u/internal/step"
-	"github.com/b3ubot/b3u/nodes"
+	"github.com/b3ubot/b3u/internal/text"
 )
 
 // Proposed returns a step that can be ratified, for a person to read.
@@ -25,7 +25,7 @@ func Ratify(ctx context.Context, t Target, seen *step.Step, answers map[string]s
 	if _, err := ratify(seen); err != nil { // before the lock, so that a refusal writes nothing
 		return nil, err
 	}
-	return t.advance(ctx, seen, Entry{Move: step.Ratify, Note: "plan " + nodes.ShortDigest(seen.PlanDigest())}, stamp(ratify))
+	return t.advance(ctx, seen, Entry{Move: step.Ratify, Note: "plan " + text.ShortDigest(seen.PlanDigest())}, stamp(ratify))
 }
 
 // GateCommands returns what verify will run for a step, in order.

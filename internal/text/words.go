@@ -30,6 +30,12 @@ func Count(n int, noun string) string {
 	return strconv.Itoa(n) + " " + noun + "s"
 }
 
+// ShortDigest returns the first 12 digits of a digest, which name it well enough for people.
+func ShortDigest(digest string) string {
+	digits := strings.TrimPrefix(digest, "sha256:")
+	return digits[:min(len(digits), 12)]
+}
+
 // ShellWord quotes s, if it needs it, so that a shell reads it as one word.
 func ShellWord(s string) string {
 	special := func(r rune) bool {

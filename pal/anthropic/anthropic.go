@@ -18,9 +18,9 @@ import (
 	"github.com/b3ubot/b3u/pal/internal/wire"
 )
 
-// DefaultMaxOutputTokens caps a reply whose request sets no cap, as the API
+// defaultMaxOutputTokens caps a reply whose request sets no cap, as the API
 // demands one.
-const DefaultMaxOutputTokens = 32_000
+const defaultMaxOutputTokens = 32_000
 
 const defaultBaseURL = "https://api.anthropic.com"
 
@@ -96,7 +96,7 @@ func (p *Provider) Run(ctx context.Context, req pal.Request) iter.Seq2[pal.Respo
 func (p *Provider) Abort(runID string) { p.runs.Abort(runID) }
 
 func (p *Provider) params(req pal.Request) (sdk.MessageNewParams, error) {
-	params := sdk.MessageNewParams{Model: p.endpoint.Model, MaxTokens: cmp.Or(req.Budget.MaxOutputTokens, DefaultMaxOutputTokens)}
+	params := sdk.MessageNewParams{Model: p.endpoint.Model, MaxTokens: cmp.Or(req.Budget.MaxOutputTokens, defaultMaxOutputTokens)}
 	system, turns, err := wire.Turns(req)
 	if system != "" {
 		params.System = []sdk.TextBlockParam{{Text: system}}

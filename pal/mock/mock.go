@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/b3ubot/b3u/pal"
+	"github.com/b3ubot/b3u/pal/internal/prompt"
 )
 
 const maxKeysListed = 20
@@ -90,7 +91,7 @@ func (p *Provider) choose(req pal.Request) (Reply, error) {
 	}
 	if !found {
 		return Reply{}, &pal.Error{
-			Cause: fmt.Sprintf("no fixture for %q in %s (known keys: %s)", req.Subject(), p.source, p.knownKeys()),
+			Cause: fmt.Sprintf("no fixture for %q in %s (known keys: %s)", prompt.Subject(req), p.source, p.knownKeys()),
 			Fix:   "add that text, or its beginning, as a key",
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/b3ubot/b3u/evidence"
 	"github.com/b3ubot/b3u/pal"
+	"github.com/b3ubot/b3u/pal/internal/prompt"
 )
 
 // Provider gives the latest recorded reply to a request with the same digest.
@@ -44,7 +45,7 @@ func (p *Provider) Run(ctx context.Context, req pal.Request) iter.Seq2[pal.Respo
 		}
 		if record == nil {
 			return pal.Response{}, &pal.Error{
-				Cause: fmt.Sprintf("%s holds no reply to the request %q (%s)", p.path, req.Subject(), digest),
+				Cause: fmt.Sprintf("%s holds no reply to the request %q (%s)", p.path, prompt.Subject(req), digest),
 				Fix:   "put the prompt and its files back as they were when it was recorded, or use another provider",
 			}
 		}

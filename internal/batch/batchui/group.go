@@ -30,7 +30,7 @@ func Shared(g *batch.Group) (*nodes.Review, error) {
 // PrintGroup shows a group once: every workspace that it covers, the review that
 // Shared returned, and the rehearsals' verdicts.
 func PrintGroup(out *console.Stream, title string, g *batch.Group, review *nodes.Review) {
-	out.Printf("\n%s\n", console.Yellow(title+", in "+console.Count(len(g.Members), "workspace")+":"))
+	out.Printf("\n%s\n", console.Yellow(title+", in "+text.Count(len(g.Members), "workspace")+":"))
 	if g.Operation != "" {
 		out.Printf("%s\n", console.Bold(g.Operation))
 		for _, m := range g.Members {

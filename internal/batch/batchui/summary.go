@@ -43,7 +43,7 @@ func (s Summary) Print(out *console.Stream, r *batch.Report) {
 		}
 	}
 	if replaced > 0 {
-		out.Printf("The template replaced other lines in %s; they are kept in each one's .b3u/runs/%s/replaced.\n", console.Count(replaced, "workspace"), s.Job.Name)
+		out.Printf("The template replaced other lines in %s; they are kept in each one's .b3u/runs/%s/replaced.\n", text.Count(replaced, "workspace"), s.Job.Name)
 	}
 	detail := Tally(r.Counts)
 	if s.Took > 0 && ran == 0 && r.Status == dag.Done {
@@ -59,10 +59,10 @@ func (s Summary) Print(out *console.Stream, r *batch.Report) {
 	}
 	out.Printf("%s %s: %s\n", s.Target, console.Status(r.Status, string(r.Status)), detail)
 	if unratified > 0 {
-		out.Printf("To ratify the step in %s: %s\n", console.Count(unratified, "workspace"), s.Ratify)
+		out.Printf("To ratify the step in %s: %s\n", text.Count(unratified, "workspace"), s.Ratify)
 	}
 	if undecided > 0 {
-		out.Printf("To review what waits in %s: %s\n", console.Count(undecided, "workspace"), s.Approve)
+		out.Printf("To review what waits in %s: %s\n", text.Count(undecided, "workspace"), s.Approve)
 	}
 	if r.Status != dag.Done && r.Status != dag.Running {
 		out.Printf("To resume: %s\n", s.Resume)
@@ -78,7 +78,7 @@ func (s Summary) PrintCauses(out *console.Stream, r *batch.Report) {
 		if len(group) == 1 {
 			cause = first.Error
 		}
-		out.Printf("%s %s\n", console.Red(console.Count(len(group), "workspace")+":"), console.Lines(strings.ReplaceAll(cause, "\n", "\n  ")))
+		out.Printf("%s %s\n", console.Red(text.Count(len(group), "workspace")+":"), console.Lines(strings.ReplaceAll(cause, "\n", "\n  ")))
 		out.Printf("  %s\n", Some(len(group), func(i int) string { return group[i].Path }))
 		if s.Logs != nil && first.Status == dag.Failed && first.Node != "" && !first.OverBudget {
 			out.Printf("  %s\n", console.Dim("see: "+s.Logs(first)))
@@ -111,7 +111,7 @@ func (s Summary) PrintDryRun(out *console.Stream, r *batch.Report) {
 		}
 	}
 	for _, plan := range plans {
-		out.Printf("%s would run: %s\n", console.Bold(console.Count(len(paths[plan]), "workspace")), plan)
+		out.Printf("%s would run: %s\n", console.Bold(text.Count(len(paths[plan]), "workspace")), plan)
 		out.Printf("  %s\n", Some(len(paths[plan]), func(i int) string { return paths[plan][i] }))
 	}
 	if tokens > 0 {
