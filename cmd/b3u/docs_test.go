@@ -1,0 +1,194 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/b3ubot/b3u/internal/cli"
+)
+
+// TestDocsCommandsRun runs the manual. testdata/docs/PAGE.txtar prepares a workspace
+// and then has one line for each b3u command in the page's shell blocks, in order:
+//
+//	shown CODE NAME   runs the next one, which is the command NAME, and demands that exit code
+//	unrun NAME WHY    passes over it, so that it is only parsed
+//	saved TEXT FILE   writes the page's block that holds TEXT to FILE
+func TestDocsCommandsRun(t *testing.T) { runScripts(t, "docs") }
+
+func init() {
+	scriptCommands["shown"] = func(ts *testscript.TestScript, _ bool, args []string) {
+		exits(ts, false, []string{args[0], "bash", "-c", nextShown(ts, args[1]).source})
+	}
+	scriptCommands["unrun"] = func(ts *testscript.TestScript, _ bool, args []string) {
+		ts.Logf("%s is not run: %s", nextShown(ts, args[0]).source, args[1])
+	}
+	scriptCommands["saved"] = func(ts *testscript.TestScript, _ bool, args []string) {
+		blocks := scriptPage(ts).blocks
+		i := slices.IndexFunc(blocks, func(b codeBlock) bool { return strings.Contains(b.text, args[0]) })
+		if i < 0 {
+			ts.Fatalf("no block of the page holds %q", args[0])
+		}
+		ts.Check(os.WriteFile(ts.MkAbs(args[1]), []byte(blocks[i].text), 0o644))
+	}
+}
+
+func scriptPage(ts *testscript.TestScript) markdown {
+	m, err := readMarkdown(filepath.Join(ts.Getenv("REPO"), "docs", ts.Name()+".md"))
+	if errors.Is(err, os.ErrNotExist) {
+		m, err = readMarkdown(filepath.Join(ts.Getenv("REPO"), ts.Name()+".md"))
+	}
+	ts.Check(err)
+	return m
+}
+
+func nextShown(ts *testscript.TestScript, name string) shownCommand {
+	commands, err := scriptPage(ts).commands()
+	ts.Check(err)
+	next, _ := strconv.Atoi(ts.Getenv("SHOWN")) // unset at first
+	if next >= len(commands) || !slices.Contains(commands[next].args, name) {
+		ts.Fatalf("command %d of the page is not `b3u %s`; it has %v", next+1, name, commands)
+	}
+	ts.Setenv("SHOWN", strconv.Itoa(next+1))
+	return commands[next]
+}
+
+// shownCommand is a call of b3u in a shell block.
+type shownCommand struct {
+	source string
+	args   []string
+}
+
+func (c shownCommand) String() string { return "`" + c.source + "`" }
+
+func (m markdown) commands() (commands []shownCommand, err error) {
+	for _, block := range m.blocks {
+		script := block.text
+		if block.language == "console" {
+			script = strings.Join(regexp.MustCompile(`(?m)^\$ .*`).FindAllString(script, -1), "\n")
+			script = regexp.MustCompile(`(?m)^\$ `).ReplaceAllString(script, "")
+		} else if block.language != "sh" {
+			continue
+		}
+		file, fault := syntax.NewParser().Parse(strings.NewReader(script), "")
+		if fault != nil {
+			return nil, fmt.Errorf("%w in:\n%s", fault, script)
+		}
+		syntax.Walk(file, func(n syntax.Node) bool {
+			if call, is := n.(*syntax.CallExpr); is && len(call.Args) > 0 && call.Args[0].Lit() == "b3u" {
+				args, fault := expand.Fields(&expand.Config{}, call.Args[1:]...)
+				commands = append(commands, shownCommand{script[call.Pos().Offset():call.End().Offset()], args})
+				err = errors.Join(err, fault)
+			}
+			return true
+		})
+	}
+	return commands, err
+}
+
+// parse holds the command against the real command tree, and runs nothing.
+func (c shownCommand) parse() error {
+	cmd, args, err := cli.Commands().Find(c.args)
+	if err != nil {
+		return err
+	}
+	if err := cmd.ParseFlags(args); err != nil {
+		return err
+	}
+	if !cmd.Runnable() {
+		return fmt.Errorf("%s needs a subcommand", cmd.CommandPath())
+	}
+	return errors.Join(cmd.ValidateArgs(cmd.Flags().Args()), cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+}
+
+func TestDocsCommandsParseAndHaveAScript(t *testing.T) {
+	eachMarkdown(t, func(t *testing.T, name string, m markdown) {
+		commands, err := m.commands()
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, c := range commands {
+			if err := c.parse(); err != nil {
+				t.Errorf("%v: %v", c, err)
+			}
+		}
+		if folder := filepath.Dir(name); folder != "." && folder != "docs" {
+			return
+		}
+		script := "testdata/docs/" + strings.TrimSuffix(filepath.Base(name), ".md") + ".txtar"
+		lines, _ := os.ReadFile("../../" + script) // a page without commands needs none
+		if n := len(regexp.MustCompile(`(?m)^(shown|unrun) `).FindAll(lines, -1)); n != len(commands) {
+			t.Errorf("%s has %d `shown` or `unrun` lines, and needs one for each of %v", script, n, commands)
+		}
+	})
+}
+
+// Commands in running text have placeholders for values, so only their names are checked.
+func TestDocsProseNamesRealCommandsAndFlags(t *testing.T) {
+	eachMarkdown(t, func(t *testing.T, _ string, m markdown) {
+		for _, span := range m.spans {
+			words := strings.Fields(span)
+			if len(words) < 2 || words[0] != "b3u" {
+				continue
+			}
+			root := cli.Commands()
+			root.InitDefaultCompletionCmd()
+			cmd, _, err := root.Find(words[1:])
+			if err != nil {
+				t.Errorf("`%s`: %v", span, err)
+				continue
+			}
+			cmd.InitDefaultHelpFlag()
+			cmd.InitDefaultVersionFlag()
+			for _, flag := range regexp.MustCompile(`[ \[]--([a-z-]+)`).FindAllStringSubmatch(span, -1) {
+				if cmd.Flag(flag[1]) == nil {
+					t.Errorf("`%s`: %s has no --%s", span, cmd.CommandPath(), flag[1])
+				}
+			}
+		}
+	})
+}
+
+// TestDocsGraphsRun runs every graph to its end in the example workspace, which
+// is also made a Go module with a Makefile, in git.
+func TestDocsGraphsRun(t *testing.T) {
+	eachMarkdown(t, func(t *testing.T, _ string, m markdown) {
+		for i, block := range m.blocks {
+			graph := block.text
+			if strings.HasPrefix(graph, "node ") { // an excerpt
+				graph = "dag 1\n" + graph
+			}
+			if block.language != "dag" {
+				if strings.HasPrefix(graph, "dag 1\n") {
+					t.Errorf("block %d is a graph, so tag it `dag`", i+1)
+				}
+				continue
+			}
+			t.Run(strconv.Itoa(i+1), func(t *testing.T) {
+				t.Parallel()
+				s := newSite(t)
+				s.check(os.MkdirAll(s.path("."), 0o755))
+				s.expect(0, "b3u", "init", "--example")
+				writeTree(t, s.path("."), map[string]string{
+					"shown.dag": graph, "go.mod": "module example.com/greeter\n\ngo 1.26\n", "greeter.go": "package greeter\n",
+					"VERSION": "1.0\n", "Makefile": "dist:\n\ttest '$(TAG)' = 1.0\n",
+					"b3u.fixtures.yaml":         strings.Replace(s.read("b3u.fixtures.yaml"), "EXECUTE U1: add a farewell", "Add a farewell", 1),
+					"../config/b3u/config.yaml": "sandbox: {unconfined: true} # only where the system has no sandbox\n",
+				})
+				s.expect(0, "bash", "-c", "git init -q && git add -A && git commit -qm start")
+				s.expect(0, "b3u", "validate", "shown.dag")
+				s.expect(0, "b3u", "execute", "shown.dag", "--yes")
+			})
+		}
+	})
+}
