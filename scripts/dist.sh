@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Usage: dist.sh OUT [OS/ARCH...]
 # Builds release archives and their checksums into OUT. VERSION names the release.
+# DIST_CGO=1 and DIST_TRIMPATH=false make a trial build that shares the ordinary build cache.
 set -euo pipefail
 mkdir -p "$1"
 out=$(cd "$1" && pwd)
@@ -16,8 +17,9 @@ archives=()
 for platform in "$@"; do
 	name=b3u_${version}_${platform/\//_}
 	cp -R "$work/shared" "$work/$name"
-	cp -R README.md docs "$work/$name"
-	CGO_ENABLED=0 GOOS=${platform%/*} GOARCH=${platform#*/} go build -trimpath -o "$work/$name/" \
+	cp -R README.md CONTRIBUTING.md docs deploy examples "$work/$name"
+	CGO_ENABLED=${DIST_CGO:-0} GOOS=${platform%/*} GOARCH=${platform#*/} \
+		go build -trimpath="${DIST_TRIMPATH:-true}" -o "$work/$name/" \
 		-ldflags "-s -w -X github.com/b3ubot/b3u/internal/cli.release=$version" ./cmd/...
 	tar -C "$work" -czf "$out/$name.tar.gz" "$name"
 	archives+=("$name.tar.gz")

@@ -2,6 +2,8 @@ package main
 
 import (
 	"encoding/json"
+	"io"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -89,4 +91,37 @@ func authoredPart(file string) (authored string) {
 		}
 	}
 	return authored
+}
+
+func says(s site, output, want string) {
+	s.Helper()
+	if !strings.Contains(output, want) {
+		s.Errorf("%q is missing from:\n%s", want, output)
+	}
+}
+
+// serving runs `b3u serve` until the test ends. The token is a URL's query.
+func serving(s site, b3u string) (addr, token string) {
+	server := s.command(b3u, "serve", "--addr", "127.0.0.1:0", "--read-only", "--json")
+	stdout, err := server.StdoutPipe()
+	s.check(err)
+	s.check(server.Start())
+	s.Cleanup(func() { _, _ = server.Process.Signal(os.Interrupt), server.Wait() })
+	var at struct{ URL, Addr string }
+	s.check(json.NewDecoder(stdout).Decode(&at))
+	_, token, _ = strings.Cut(at.URL, "?")
+	return at.Addr, token
+}
+
+func fetch(s site, url string) string {
+	s.Helper()
+	response, err := http.Get(url)
+	s.check(err)
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	s.check(err)
+	if response.StatusCode != http.StatusOK {
+		s.Fatalf("%s: %s\n%s", url, response.Status, body)
+	}
+	return string(body)
 }
