@@ -160,7 +160,7 @@ func TestDocsProseNamesRealCommandsAndFlags(t *testing.T) {
 }
 
 // TestDocsGraphsRun runs every graph to its end in the example workspace, which
-// is also made a Go module with a Makefile, in git.
+// also gets git, a Makefile and, where the graph builds one, a Go module.
 func TestDocsGraphsRun(t *testing.T) {
 	eachMarkdown(t, func(t *testing.T, _ string, m markdown) {
 		for i, block := range m.blocks {
@@ -180,11 +180,14 @@ func TestDocsGraphsRun(t *testing.T) {
 				s.check(os.MkdirAll(s.path("."), 0o755))
 				s.expect(0, "b3u", "init", "--example")
 				writeTree(t, s.path("."), map[string]string{
-					"shown.dag": graph, "go.mod": "module example.com/greeter\n\ngo 1.26\n", "greeter.go": "package greeter\n",
-					"VERSION": "1.0\n", "Makefile": "dist:\n\ttest '$(TAG)' = 1.0\n",
+					"shown.dag": graph, "VERSION": "1.0\n", "Makefile": "dist:\n\ttest '$(TAG)' = 1.0\n",
 					"b3u.fixtures.yaml":         strings.Replace(s.read("b3u.fixtures.yaml"), "EXECUTE U1: add a farewell", "Add a farewell", 1),
 					"../config/b3u/config.yaml": "sandbox: {unconfined: true} # only where the system has no sandbox\n",
 				})
+				if strings.Contains(graph, "run = go ") {
+					s.write("go.mod", "module example.com/greeter\n\ngo 1.26\n")
+					s.write("greeter.go", "package greeter\n")
+				}
 				s.expect(0, "bash", "-c", "git init -q && git add -A && git commit -qm start")
 				s.expect(0, "b3u", "validate", "shown.dag")
 				s.expect(0, "b3u", "execute", "shown.dag", "--yes")
