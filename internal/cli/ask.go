@@ -13,7 +13,10 @@ func (a *app) askCommand() *cobra.Command {
 		Short: "Make one reviewed change, with no step",
 		Long: `Make one change: the provider is shown the FILEs and those that the instruction
 names, you approve its diff, and b3u writes it. The same command resumes an
-unfinished change; after a finished one it asks for a new change.`,
+unfinished change; after a finished one it asks for a new change.
+
+Any file may change, not only the FILEs. Nothing is committed, and no check runs
+without --rehearse, --repairs or --candidates.`,
 		Example: `  b3u ask "Add a --verbose flag" main.go
   b3u ask "Handle an empty list" list.go list_test.go --rehearse --repairs 2`,
 		Args: takes(1, -1),

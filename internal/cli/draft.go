@@ -14,8 +14,10 @@ func (a *app) draftCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "draft UOW TITLE INTENT",
 		Short: "Have a provider draft the plan of a new step",
-		Long: `Have a provider draft the next steps/step.N.txt for the unit of work UOW. It is shown
-the top-level listing, the README and the files that the title or the intent names.`,
+		Long: `Have a provider draft the next steps/step.N.txt. It is shown the top-level listing,
+the README and the files that the title or the intent names.
+
+UOW is a short id of your choice for this unit of work, such as U1 or a ticket's number.`,
 		Example: `  b3u draft U1.1 "Say goodbye" "Add Farewell to greet.go, with a test"`,
 		Args:    takes(3, 3),
 		RunE: a.move(func(ctx context.Context, cmd *cobra.Command, args []string) error {

@@ -59,7 +59,8 @@ branches finish, and b3u exits 3 with the command to type next.`,
 		Example: `  b3u execute step.1
   b3u execute ci.dag -j 8 --keep-going
   b3u execute step.1 --dry-run`,
-		Args: takes(1, 1),
+		SuggestFor: []string{"run", "resume", "start", "continue", "apply"},
+		Args:       takes(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			w, t, err := a.open(cmd, args[0])
 			if err != nil {

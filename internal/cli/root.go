@@ -108,7 +108,9 @@ Exit codes: 0 done, 1 failed or declined, 2 bad usage, input or configuration,
 func takes(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		if len(args) < least || most >= 0 && len(args) > most {
-			return fmt.Errorf("wrong number of arguments; the usage is: %s", strings.TrimSuffix(cmd.UseLine(), " [flags]"))
+			example, _, _ := strings.Cut(cmd.Example, "\n")
+			return fmt.Errorf("wrong number of arguments; the usage is: %s\nfor example: %s",
+				strings.TrimSuffix(cmd.UseLine(), " [flags]"), strings.TrimSpace(example))
 		}
 		return nil
 	}

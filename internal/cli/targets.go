@@ -3,13 +3,17 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"text/tabwriter"
 
 	"github.com/b3ubot/b3u/dag"
+	"github.com/b3ubot/b3u/internal/config"
 	"github.com/b3ubot/b3u/internal/lifecycle"
 	"github.com/b3ubot/b3u/internal/step"
+	"github.com/b3ubot/b3u/internal/text"
 	"github.com/b3ubot/b3u/scheduler"
 )
 
@@ -43,7 +47,7 @@ func (a *app) listTargets() error {
 		return a.printJSON(map[string]any{"targets": rows})
 	}
 	if len(rows) == 0 {
-		a.Out.Printf("There is no step or graph here. Start with one of:\n  %s\n  %s\n", a.command("ask", "INSTRUCTION"), a.command("draft", "UOW", "TITLE", "INTENT"))
+		a.printFirstMoves(root)
 		return nil
 	}
 	table := tabwriter.NewWriter(a.Out, 0, 0, 2, ' ', 0)
@@ -56,6 +60,31 @@ func (a *app) listTargets() error {
 		fmt.Fprint(table, a.Out.Sprintf("%s\t%s\t%.40s\t%s\n", row.Target, state, cmp.Or(row.Title, "-"), cmp.Or(row.Next, "-")))
 	}
 	return table.Flush()
+}
+
+// printFirstMoves says how to begin in a workspace that has no target.
+func (a *app) printFirstMoves(root string) {
+	switch nearest := nearestSetUp(root); nearest {
+	case root:
+		a.Out.Printf("There is no step or graph here. Start with one of:\n  %s\n  %s\n",
+			a.command("ask", "INSTRUCTION"), a.command("draft", "UOW", "TITLE", "INTENT"))
+	case "":
+		a.Out.Printf("There is no step or graph here. Start with one of:\n  %s            # for the project in this folder\n  %s  # in an empty folder\n",
+			a.command("init"), a.command("init", "--example"))
+	default:
+		a.Out.Printf("There is no step or graph here, and b3u does not look upward. For the workspace above:\n  b3u -C %s status\n",
+			text.ShellWord(nearest))
+	}
+}
+
+// nearestSetUp returns the closest folder with a workspace's settings, from dir upward, or "".
+func nearestSetUp(dir string) string {
+	for previous := ""; dir != previous; previous, dir = dir, filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, config.WorkspaceFile)); err == nil {
+			return dir
+		}
+	}
+	return ""
 }
 
 func (a *app) listed(t lifecycle.Target) listedTarget {

@@ -2,7 +2,9 @@ package lifecycle
 
 import (
 	"fmt"
+	"os"
 	"path"
+	"path/filepath"
 	"strings"
 
 	"github.com/b3ubot/b3u/evidence"
@@ -46,7 +48,8 @@ func (a Ask) Prepare(w *engine.Workspace, o *nodes.Options) error {
 	if err != nil {
 		return err
 	}
-	if c.current != nil {
+	resuming := c.current != nil
+	if resuming {
 		run, err := engine.Look(a.Place)
 		if err != nil {
 			return err
@@ -54,10 +57,37 @@ func (a Ask) Prepare(w *engine.Workspace, o *nodes.Options) error {
 		if run.Left() == 0 {
 			o.Fresh, c.kept = true, choices{}
 			c.configure(w)
+			resuming = false
+		}
+	}
+	if !resuming { // a run under way may have deleted one of its files
+		if err := a.checkTyping(); err != nil {
+			return err
 		}
 	}
 	o.Authored, err = c.pending(step.CompileAsk(a.instruction, a.files, c.options))
 	return err
+}
+
+// checkTyping catches what would buy a useless reply: an instruction that was left
+// out or left unquoted, and a misspelt file.
+func (a Ask) checkTyping() error {
+	const usage = `the instruction comes first, in quotes: b3u ask "INSTRUCTION" FILE...`
+	if info, err := os.Stat(filepath.Join(a.Workspace, a.instruction)); err == nil && info.Mode().IsRegular() {
+		return fmt.Errorf("%s is a file, not an instruction, so nothing was sent; %s", a.instruction, usage)
+	}
+	for _, name := range a.files {
+		isGlob := strings.ContainsAny(name, "*?[{")
+		if isGlob || exists(filepath.Join(a.Workspace, name)) || strings.Contains(a.instruction, path.Base(name)) {
+			continue
+		}
+		fix := usage
+		if len(strings.Fields(a.instruction)) > 1 {
+			fix = "correct its name, or name it in the instruction to have it created"
+		}
+		return fmt.Errorf("there is no file %q in %s, so nothing was sent; %s", name, a.Workspace, fix)
+	}
+	return nil
 }
 
 // localPaths turns the paths that a person typed into paths from the workspace's root.

@@ -64,6 +64,8 @@ func graphTarget(place runfile.Place, arg string) (Target, error) {
 	switch t := TargetAt(place); {
 	case t.Step != nil:
 		return t, nil
+	case !exists(place.File()) && exists(place.File()+".dag"):
+		return t, fmt.Errorf("there is no %s in %s; did you mean %s.dag?", arg, place.Workspace, arg)
 	case !exists(place.File()):
 		return t, fmt.Errorf("there is no %s in %s; name a .dag file, or a step such as step.1", arg, place.Workspace)
 	case strings.EqualFold(filepath.Ext(place.Path), ".txt"):

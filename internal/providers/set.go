@@ -99,15 +99,32 @@ func lookup(cfg *config.Config, name string) (string, config.Provider, error) {
 	if name == "" {
 		return "", def, &pal.Error{
 			Cause: "no provider is chosen, so nothing was sent",
-			Fix: fmt.Sprintf("pass --provider NAME, or set `provider: NAME` in %s or in %s; NAME is one of %s, or one that you define under `providers` there",
+			Fix: fmt.Sprintf("pass --provider NAME, or set `provider: NAME` in %s or in %s; NAME is one of %s, or one that you define under `providers` in %[2]s",
 				config.WorkspaceFile, file, strings.Join(names, ", ")),
 		}
 	}
-	return "", def, &pal.Error{
-		Cause: fmt.Sprintf("unknown provider %q, so nothing was sent", name),
-		Fix: fmt.Sprintf("the nearest is %q, of %s; to add one, define it under `providers` in %s",
-			text.Nearest(name, names), strings.Join(names, ", "), file),
+	fix := fmt.Sprintf("the nearest is %q, of %s; to add one, define it under `providers` in %s",
+		text.Nearest(name, names), strings.Join(names, ", "), file)
+	if entry := usualEntry(name); entry != "" {
+		fix = fmt.Sprintf("choose one of %s, or define it under `providers` in %s, as `%s: {%s}`", strings.Join(names, ", "), file, name, entry)
 	}
+	return "", def, &pal.Error{Cause: fmt.Sprintf("unknown provider %q, so nothing was sent", name), Fix: fix}
+}
+
+// usualEntry returns the definition that a name suggests, for the names that people
+// expect to be built in, or "".
+func usualEntry(name string) string {
+	switch name {
+	case "anthropic", "claude":
+		return "type: anthropic, model: MODEL, api_key_env: ANTHROPIC_API_KEY"
+	case "openai":
+		return "type: openai, model: MODEL, api_key_env: OPENAI_API_KEY"
+	case "ollama":
+		return `type: openai, model: MODEL, base_url: "http://127.0.0.1:11434/v1"`
+	case "command":
+		return "type: command, command: [PROGRAM, ARGUMENT]"
+	}
+	return ""
 }
 
 // apiKey drops the line end that a key read from a file often has.

@@ -1,6 +1,7 @@
 package text
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -14,12 +15,23 @@ func Nearest(word string, valid []string) string {
 	word = strings.ToLower(word[:min(len(word), longest)])
 	best, least := "", 0
 	for _, candidate := range valid {
-		d := levenshtein.ComputeDistance(word, strings.ToLower(candidate[:min(len(candidate), longest)]))
+		other := strings.ToLower(candidate[:min(len(candidate), longest)])
+		d := levenshtein.ComputeDistance(word, other)
+		if d == 2 && sameLetters(word, other) { // two letters that changed places are one slip
+			d = 1
+		}
 		if best == "" || d < least {
 			best, least = candidate, d
 		}
 	}
 	return best
+}
+
+func sameLetters(a, b string) bool {
+	x, y := []byte(a), []byte(b)
+	slices.Sort(x)
+	slices.Sort(y)
+	return slices.Equal(x, y)
 }
 
 // Count returns "1 node", "2 nodes" and so on.

@@ -64,7 +64,9 @@ func (s *Surface) permit(c *Command) (confine bool, err error) {
 			"git is never allowed as a program, whatever shell_allowlist says")
 	case !slices.Contains(s.policy.Allowlist, program):
 		return false, refuse(
-			fmt.Sprintf("add it to shell_allowlist in %s", cmp.Or(s.policy.AllowlistFile, "your configuration file")),
+			// A list replaces the default, so the fix spells out all of it.
+			fmt.Sprintf("add it to shell_allowlist in %s, as in `shell_allowlist: [%s]`", cmp.Or(s.policy.AllowlistFile, "your configuration file"),
+				strings.Join(append(slices.Clone(s.policy.Allowlist), program), ", ")),
 			"program %q is not in shell_allowlist [%s]", program, strings.Join(s.policy.Allowlist, ", "))
 	case strings.Contains(c.Script, "\x00"):
 		return false, refuse("remove it", "the script holds a NUL byte, which bash cannot read")

@@ -105,7 +105,7 @@ func (p Peer) Classify(f Fault) *pal.Error {
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
 		e.Fix = p.KeyFix
 	case status == http.StatusNotFound:
-		e.Fix = fmt.Sprintf("check the provider's model (%s) and base_url", cmp.Or(p.Model, "not set"))
+		e.Fix = fmt.Sprintf("check the provider's model (%s) and base_url, which for an OpenAI-compatible server usually ends in /v1", cmp.Or(p.Model, "not set"))
 	case status == http.StatusRequestTimeout, status == http.StatusConflict,
 		status >= 500 && status != http.StatusNotImplemented:
 		e.Transient = true
