@@ -82,7 +82,6 @@ func eachMarkdown(t *testing.T, test func(t *testing.T, name string, m markdown)
 }
 
 func TestDocsLinksResolve(t *testing.T) {
-	unwritten := []string{"../../docs/performance.md", "../../docs/images/web.png"}
 	eachMarkdown(t, func(t *testing.T, name string, m markdown) {
 		for _, link := range m.links {
 			to, err := url.Parse(link)
@@ -94,7 +93,7 @@ func TestDocsLinksResolve(t *testing.T) {
 			if to.Path != "" {
 				path = filepath.Join(filepath.Dir(path), to.Path)
 			}
-			if to.IsAbs() || slices.Contains(unwritten, path) {
+			if to.IsAbs() || path == "../../docs/performance.md" {
 				continue
 			}
 			if _, err := os.Stat(path); err != nil {
