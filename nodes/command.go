@@ -61,7 +61,11 @@ func (e *env) checkCommand(n *dag.Node) error {
 	if rehearses(n) && !sandboxed(n) && !e.Policy.Unconfined {
 		return errors.New("a rehearsal runs unapproved code, so `sandbox = false` needs `sandbox.unconfined: true` in your own configuration file")
 	}
-	return e.tools(n).Check(commandOf(n))
+	surface, c := e.tools(n), commandOf(n)
+	if err := surface.Check(c); err != nil || n.Kind != OracleGate {
+		return err
+	}
+	return surface.CheckScript(c) // now, before a provider is paid for a change that cannot be judged
 }
 
 // scratchCopy shares dependency folders only with a command that cannot change them.
@@ -123,7 +127,7 @@ func (e *env) commandResult(t *scheduler.Task, ran tools.Ran, err error) schedul
 	case ran.TimedOut || ran.Interrupted:
 		err = errStopped // the scheduler knows which, and says so
 	case ran.Exit != 0:
-		err = fmt.Errorf("exit status %d", ran.Exit)
+		err = ran.Explain(fmt.Errorf("exit status %d", ran.Exit))
 	}
 	return scheduler.Result{Evidence: kept, Err: err}
 }

@@ -18,6 +18,7 @@ func (e *env) contextKind() scheduler.Kind {
 		Keys:     map[string]dag.KeyType{"intent": dag.Text, "files": dag.List, "max_files": dag.Count, "max_chars": dag.Count},
 		Evidence: []string{"files", "context"},
 		Check: func(_ *dag.Graph, n *dag.Node, fault report) {
+			checkCommas(n, "files", fault)
 			for _, limit := range []string{"max_files", "max_chars"} {
 				if n.Count(limit, 1) == 0 {
 					fault(limit, limit+" must be at least 1")

@@ -176,4 +176,14 @@ func checkGlobs(n *dag.Node, key string, fault report) {
 			fault(key, "`"+glob+"` is not a valid glob; close its brackets, or escape them with a backslash")
 		}
 	}
+	checkCommas(n, key, fault)
+}
+
+// checkCommas catches `a, b`, whose first name would match nothing.
+func checkCommas(n *dag.Node, key string, fault report) {
+	for _, glob := range n.List(key) {
+		if strings.HasSuffix(glob, ",") {
+			fault(key, "`"+glob+"` ends in a comma, but spaces alone separate a list; remove it, or write [,] if it is part of the name")
+		}
+	}
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -45,7 +44,7 @@ func LoadJob(base, target string) (*Job, error) {
 		return &Job{Name: s.Name}, nil
 	}
 	file := roster.LocateFile(base, target)
-	source, err := readTemplate(file)
+	source, err := text.ReadFile(file, dagmodel.MaxFileBytes)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the template %s, so nothing was done; TARGET comes first, and is a .dag file or a step such as step.1: %w", target, err)
 	}
@@ -57,15 +56,6 @@ func LoadJob(base, target string) (*Job, error) {
 		j.File, _ = filepath.EvalSymlinks(file) // a pipe lies nowhere
 	}
 	return j, err
-}
-
-func readTemplate(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, dagmodel.MaxFileBytes+1))
 }
 
 // NewTemplate checks the text of the template at path, and returns its Job.

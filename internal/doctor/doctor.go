@@ -152,6 +152,8 @@ func writableDir(dir string) error {
 	return nil
 }
 
+const maxGateBytes = 16 << 20
+
 func gate(ctx context.Context, root string, cfg *config.Config) Finding {
 	const name = scaffold.GateScript
 	path := filepath.Join(root, name)
@@ -161,16 +163,17 @@ func gate(ctx context.Context, root string, cfg *config.Config) Finding {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return Finding{"gate", Fail, name + " is not a regular file", "remove it, and run `b3u init`"}
 	}
-	data, err := os.ReadFile(path)
+	data, err := text.ReadFile(path, maxGateBytes)
 	if err != nil {
-		return Finding{"gate", Fail, err.Error(), "make it readable"}
+		return Finding{"gate", Fail, err.Error(), "make it a script that can be read"}
 	}
-	script := string(data)
+	script, misread := string(data), text.RefuseScript(data)
 	switch {
 	case cfg.ShellAllowlist != nil && !slices.Contains(cfg.ShellAllowlist, "bash"):
 		return Finding{"gate", Fail, name + " is run by bash, which shell_allowlist leaves out", "add bash to shell_allowlist in " + cfg.AllowlistFile}
-	case strings.Contains(script, "\r\n") || strings.HasPrefix(script, "\ufeff"):
-		return Finding{"gate", Fail, name + " has CRLF line ends or a byte order mark, which bash misreads", "save it as plain UTF-8 with LF line ends"}
+	case misread != nil:
+		cause, fix, _ := strings.Cut(misread.Error(), "; ")
+		return Finding{"gate", Fail, name + ": " + cause, fix}
 	case !scaffold.Judges(script):
 		return Finding{"gate", Warn, name + " gives the same verdict on every change", "put the project's tests in it"}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/b3ubot/b3u/evidence"
 	"github.com/b3ubot/b3u/internal/engine"
 	"github.com/b3ubot/b3u/internal/ledger"
+	"github.com/b3ubot/b3u/internal/text"
 	"github.com/b3ubot/b3u/internal/workspace"
 )
 
@@ -82,7 +83,7 @@ func readLedger(ws *workspace.Workspace, name string) (l Ledger, err error) {
 			name = filepath.Join(ws.Root(), name)
 		}
 		if l.Path, err = filepath.EvalSymlinks(name); err == nil {
-			src, err = os.ReadFile(l.Path)
+			src, err = text.ReadFile(l.Path, ledger.MaxSize)
 		}
 	}
 	if err != nil {

@@ -18,8 +18,14 @@ const byteOrderMark = "\ufeff"
 // that no edit changes keeps its bytes.
 type document struct {
 	name   string
-	text   string   // decoded, without a byte order mark, every line ending in LF
+	lines  []string // decoded, without a byte order mark or line ends
 	stored []string // the same lines as bytes, each with its own line end
+
+	// text is the lines in focus, from number first on, each ending in LF.
+	text  string
+	first int
+	edits int
+	index *lineIndex // nil until there have been many edits
 
 	original     []byte
 	hasMark      bool
@@ -62,6 +68,7 @@ func openDocument(name string, content []byte) (*document, error) {
 			d.stored[len(d.stored)-1] += d.lineEnd
 		}
 	}
+	d.lines = splitLines(d.text)
 	return d, nil
 }
 
@@ -84,7 +91,7 @@ func (d *document) learnSpellings(raw, decoded string) {
 // replace puts lines in place of text[start:end], which must be whole lines.
 func (d *document) replace(start, end int, lines []string) error {
 	old := splitLines(d.text[start:end])
-	first := strings.Count(d.text[:start], "\n")
+	first := d.first + strings.Count(d.text[:start], "\n")
 	oldStored := d.stored[first : first+len(old)]
 	stored, next := make([]string, 0, len(lines)), 0
 	for _, h := range diffLines(old, lines) {
@@ -108,7 +115,10 @@ func (d *document) replace(start, end int, lines []string) error {
 		next = h.End
 	}
 	d.stored = slices.Replace(d.stored, first, first+len(old), append(stored, oldStored[next:]...)...)
-	d.text = d.text[:start] + joinLines(lines) + d.text[end:]
+	d.lines = slices.Replace(d.lines, first, first+len(old), lines...)
+	if d.index != nil {
+		d.index.note(first, len(old), lines)
+	}
 	return nil
 }
 

@@ -88,6 +88,7 @@ func findDivider(name string, section []string, length int) (int, error) {
 // apply looks for the search text as exact lines, then as lines that differ only
 // in outer white space, then as part of a line. It never picks among matches.
 func (d *document) apply(e edit) error {
+	d.focus(e.search)
 	if blank(e.search...) {
 		if d.text != "" {
 			return invalid("a SEARCH section for %s is empty; quote the lines next to the place to change", d.name)

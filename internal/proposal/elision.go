@@ -2,6 +2,7 @@ package proposal
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -67,7 +68,7 @@ func (d *document) refuseElision(added []string, removed int) error {
 			continue
 		}
 		suspect := patterns.certain.MatchString(comment) || marked && removed > 0 && removed >= len(added) && patterns.likely.MatchString(comment)
-		if suspect && !strings.Contains(d.text, line+"\n") {
+		if suspect && !slices.ContainsFunc(d.lines, func(own string) bool { return strings.HasSuffix(own, line) }) {
 			return invalid("%s: the line %q stands in for code; write the code out in full, or use an EDIT block for just the lines that change", d.name, line)
 		}
 	}

@@ -138,7 +138,8 @@ func (d *draft) rewrite(t *target, b block, first bool) error {
 		}
 		return invalid("%s exists and was %s, so it cannot be replaced whole; use an EDIT block", t.path, how)
 	}
-	old, content := splitLines(t.doc.text), slices.Clone(b.body)
+	t.doc.focus(nil)
+	old, content := t.doc.lines, slices.Clone(b.body)
 	if len(old) > 0 && b.nameLine != "" && old[0] == b.nameLine {
 		content = slices.Insert(content, 0, b.nameLine)
 	}

@@ -43,11 +43,14 @@ func Detect(dir fs.FS) (checks []Check) {
 	return checks
 }
 
+// maxProjectFile is far above any real Makefile or package.json.
+const maxProjectFile = 16 << 20
+
 type project struct{ fs.FS }
 
 func (p project) has(globs ...string) bool {
 	return slices.ContainsFunc(globs, func(glob string) bool {
-		found, _ := fs.Glob(p, glob) // the patterns are well formed
+		found, _ := fs.Glob(p.FS, glob) // the patterns are well formed
 		return len(found) > 0
 	})
 }
@@ -55,7 +58,7 @@ func (p project) has(globs ...string) bool {
 // read returns the first of the files that can be read.
 func (p project) read(names ...string) string {
 	for _, name := range names {
-		if info, err := fs.Stat(p, name); err != nil || !info.Mode().IsRegular() {
+		if info, err := fs.Stat(p.FS, name); err != nil || !info.Mode().IsRegular() || info.Size() > maxProjectFile {
 			continue
 		}
 		if data, err := fs.ReadFile(p, name); err == nil {

@@ -70,7 +70,7 @@ type Section struct {
 func Parse(name string, src []byte) (*Step, error) {
 	r := report{file: name}
 	if len(src) > MaxSize {
-		r.add(1, "the file has %d bytes and a step may have %d; split the plan into several steps", len(src), MaxSize)
+		r.add(1, "the file has %d bytes and a step may have %d, the records that b3u adds included; split the plan into several steps", len(src), MaxSize)
 		return nil, r.err()
 	}
 	if err := text.RefuseWide(src); err != nil {

@@ -98,10 +98,18 @@ func (s *Surface) Run(ctx context.Context, c Command) (Ran, error) {
 }
 
 func (s *Surface) run(ctx context.Context, c *Command, confine bool) (Ran, error) {
-	dir, err := s.workingDir(c)
+	dir, script, err := s.locate(c)
 	if err != nil {
 		return Ran{}, err
 	}
+	ran, err := s.start(ctx, c, dir, confine)
+	if ran.Exit != 0 {
+		ran.hint = lookalike(script, ran.Log)
+	}
+	return ran, err
+}
+
+func (s *Surface) start(ctx context.Context, c *Command, dir string, confine bool) (Ran, error) {
 	child := proc.Command{Argv: c.Argv, Dir: dir, Env: c.Env, LogPath: c.LogPath}
 	if len(c.Argv) == 0 {
 		child.Argv, child.Stdin = bashCommand(c.Script)
@@ -142,16 +150,24 @@ func bashCommand(script string) (argv []string, stdin []byte) {
 	return []string{"bash", "-e", "-o", "pipefail", "-c", "--", script}, stdin
 }
 
-func (s *Surface) workingDir(c *Command) (string, error) {
+// locate finds c's folder and shell text, in the workspace or its scratch copy.
+func (s *Surface) locate(c *Command) (dir string, script []byte, err error) {
 	ws := s.ws
 	if c.In != nil {
 		copied, err := workspace.Open(c.In.Dir())
 		if err != nil {
-			return "", err
+			return "", nil, err
 		}
 		defer copied.Close()
 		ws = copied
 	}
+	if dir, err = c.workingDir(ws); err == nil {
+		script, err = c.shellText(ws)
+	}
+	return dir, script, err
+}
+
+func (c *Command) workingDir(ws *workspace.Workspace) (string, error) {
 	if c.Dir == "" {
 		return ws.Root(), nil
 	}

@@ -66,6 +66,7 @@ func (s *Surface) For(graph, node string) *Surface {
 type Ran struct {
 	proc.Result
 	Outputs []Output
+	hint    string
 }
 
 // said is the result of a tool that succeeded with the given output.

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"syscall"
 	"unicode"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 const (
@@ -33,7 +35,7 @@ func (w *Workspace) Resolve(name string) (string, error) {
 		if part == ".." && real == "." {
 			return "", fmt.Errorf("%s %w", name, ErrOutside)
 		}
-		next := path.Join(real, part)
+		next := w.entry(real, part)
 		if next == real {
 			continue
 		}
@@ -88,7 +90,7 @@ func (w *Workspace) resolveEntry(name string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", name, err)
 	}
-	return path.Join(real, base), nil
+	return w.entry(real, base), nil
 }
 
 // linkTarget returns "" for anything but a link, a missing file included.
@@ -152,13 +154,14 @@ func Within(name, dir string) bool {
 	return strings.HasPrefix(Fold(name)+"/", Fold(dir)+"/")
 }
 
-// Fold gives one spelling to names that a case-insensitive file system may take
-// for the same. Invisible format characters go too, since HFS+ ignores them.
+// Fold gives one spelling to names that a file system may take for the same,
+// whatever their case and the encoding of their accents.
+// Invisible format characters go too, since HFS+ ignores them.
 func Fold(name string) string {
 	return strings.Map(func(r rune) rune {
 		if r > unicode.MaxASCII && unicode.Is(unicode.Cf, r) {
 			return -1
 		}
 		return unicode.ToLower(unicode.ToUpper(r))
-	}, name)
+	}, norm.NFC.String(name))
 }

@@ -10,12 +10,13 @@ import (
 // block scalars are content and stay as they are, and so do line numbers.
 type tidier struct {
 	out         strings.Builder
-	quote       rune // the straight quote that is open
-	depth       int  // open [ and {
-	blockParent int  // indentation of the line that opened a block scalar; -1 outside one
-	blockIndent int  // indentation of that block's text; 0 before its first line
-	tabs        bool // the current top-level section has a line indented with a tab
-	spaces      bool // and one indented with a space
+	quote       rune   // the straight quote that is open
+	depth       int    // open [ and {
+	blockParent int    // indentation of the line that opened a block scalar; -1 outside one
+	blockIndent int    // indentation of that block's text; 0 before its first line
+	blockMargin string // that indentation as typed, if it is not made of spaces
+	tabs        bool   // the current top-level section has a line indented with a tab
+	spaces      bool   // and one indented with a space
 }
 
 // tidy also returns the first line, if any, whose nesting depends on the width of a tab.
@@ -25,6 +26,9 @@ func tidy(src string) (tidied string, mixedAt int) {
 	for line := range strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(src)) {
 		number++
 		if t.inBlock(line) {
+			if content, has := strings.CutPrefix(line, t.blockMargin); has {
+				line = strings.Repeat(" ", widthOf(t.blockMargin)) + content
+			}
 			t.out.WriteString(line)
 			continue
 		}
@@ -37,12 +41,14 @@ func tidy(src string) (tidied string, mixedAt int) {
 				return "", number
 			}
 		}
-		width := len([]rune(indent)) + 3*strings.Count(indent, "\t")
+		width := widthOf(indent)
 		t.out.WriteString(strings.Repeat(" ", width))
 		t.scan([]rune(body), width)
 	}
 	return t.out.String(), 0
 }
+
+func widthOf(indent string) int { return len([]rune(indent)) + 3*strings.Count(indent, "\t") }
 
 func isBlank(r rune) bool { return r == '\t' || unicode.Is(unicode.Zs, r) }
 
@@ -57,10 +63,15 @@ func (t *tidier) inBlock(line string) bool {
 	if t.blockIndent == 0 && indent > t.blockParent {
 		t.blockIndent = indent
 	}
-	if t.blockIndent > 0 && indent >= t.blockIndent {
+	if t.blockIndent == 0 && indent == 0 && (line[0] != '\t' || !t.spaces) {
+		if margin := line[:len(line)-len(strings.TrimLeftFunc(line, isBlank))]; widthOf(margin) > t.blockParent {
+			t.blockMargin, t.blockIndent = margin, widthOf(margin)
+		}
+	}
+	if t.blockIndent > 0 && indent >= t.blockIndent || t.blockMargin != "" && strings.HasPrefix(line, t.blockMargin) {
 		return true
 	}
-	t.blockParent, t.blockIndent = -1, 0
+	t.blockParent, t.blockIndent, t.blockMargin = -1, 0, ""
 	return false
 }
 

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -36,24 +35,9 @@ type Pair struct {
 
 // Read parses the file at path.
 func Read(path string) (*File, error) {
-	info, err := os.Stat(path)
+	raw, err := text.ReadFile(path, maxFileBytes)
 	if err != nil {
 		return nil, err
-	}
-	if info.IsDir() {
-		return nil, fmt.Errorf("%s: is a folder, not a YAML file", path)
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	raw, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
-	if err != nil {
-		return nil, err
-	}
-	if len(raw) > maxFileBytes {
-		return nil, fmt.Errorf("%s: is larger than the limit of %d MiB", path, maxFileBytes>>20)
 	}
 	return parse(path, raw)
 }
@@ -62,6 +46,9 @@ func parse(name string, raw []byte) (*File, error) {
 	src, err := text.Decode(raw)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	if strings.HasPrefix(strings.TrimSpace(src), "```") {
+		return nil, fmt.Errorf("%s:1: the text stands in a Markdown code fence; remove the two ``` lines", name)
 	}
 	src, mixedAt := tidy(src)
 	if mixedAt > 0 {

@@ -37,6 +37,13 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
+func TestABlockIndentedWithTabsKeepsItsOwn(t *testing.T) {
+	got := meaning(t, "a:\n\tr: |\n\t\tall:\n\n\t\t\tk: “v”\n\t\t  'x\n\ts: t\n")
+	if want := meaning(t, "a:\n  r: |\n    all:\n\n    \tk: “v”\n      'x\n  s: t\n"); !reflect.DeepEqual(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestContentIsLeftAlone(t *testing.T) {
 	for _, src := range []string{
 		"a: |\n  all:\n  \tk: “v”\u00a0\n\n  \"open\nb: c\n",
@@ -60,6 +67,7 @@ func TestUnreadableFiles(t *testing.T) {
 		"a:\n  b: 1\n\tc: 2\n":    "f:3: this section is indented with both tabs and spaces",
 		"\xff\xfea\x00:\x00 \x00": "UTF-16",
 		"a: 1\n---\nb: 2\n":       "f:2: a second document",
+		"```yaml\na: 1\n```\n":    "f:1: the text stands in a Markdown code fence",
 		"a: b: c\n":               "f:1: not valid YAML",
 		"a: 1\nb: 2\nc: d: e\n":   "f:3: not valid YAML",
 	} {

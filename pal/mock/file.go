@@ -1,7 +1,6 @@
 package mock
 
 import (
-	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -20,12 +19,13 @@ func Load(path string) (*Provider, error) {
 	fixtures := Fixtures{}
 	for _, fixture := range f.Pairs(f.Root, "the fixtures", strings.TrimSpace) {
 		var replies []Reply
+		taken := map[string]bool{}
 		for _, item := range yamlfile.Items(fixture.Value) {
 			reply := readReply(f, item)
-			if slices.ContainsFunc(replies, func(r Reply) bool { return r.Contains == reply.Contains }) {
+			if taken[reply.Contains] {
 				f.Fault(item, "this reply could never be chosen; give each reply of %q a different `contains`", fixture.Name)
 			}
-			replies = append(replies, reply)
+			replies, taken[reply.Contains] = append(replies, reply), true
 		}
 		fixtures[fixture.Name] = replies
 	}

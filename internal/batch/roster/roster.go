@@ -14,6 +14,7 @@ import (
 	"syscall"
 
 	"github.com/bmatcuk/doublestar/v4"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/b3ubot/b3u/internal/text"
 	"github.com/b3ubot/b3u/internal/workspace"
@@ -66,19 +67,11 @@ func (s Sources) List() ([]Workspace, error) {
 	return l.list, nil
 }
 
-func (s Sources) read() ([]byte, error) {
-	in := s.Stdin
-	if s.File != "-" {
-		file, err := os.Open(LocateFile(s.Base, s.File))
-		if err != nil {
-			return nil, err
-		}
-		defer file.Close()
-		in = file
-	}
-	raw, err := io.ReadAll(io.LimitReader(in, maxListBytes+1))
-	if len(raw) > maxListBytes {
-		return nil, fmt.Errorf("it is over %d MiB; split it, or use globs", maxListBytes>>20)
+func (s Sources) read() (raw []byte, err error) {
+	if s.File == "-" {
+		raw, err = text.ReadAll(s.Stdin, maxListBytes)
+	} else {
+		raw, err = text.ReadFile(LocateFile(s.Base, s.File), maxListBytes)
 	}
 	return raw, cmp.Or(err, text.RefuseWide(raw))
 }
@@ -93,6 +86,7 @@ type lister struct {
 type folderID struct{ device, inode any }
 
 func (l *lister) addLines(raw []byte) {
+	spaces := strings.NewReplacer("\u00a0", " ", "\u200b", "", "\t#", " #")
 	lineEnd := func(r rune) bool { return r == '\n' || r == '\r' || r == 0 }
 	for line := range strings.FieldsFuncSeq(strings.TrimPrefix(string(raw), "\ufeff"), lineEnd) {
 		decoded, err := text.Decode([]byte(line))
@@ -104,7 +98,7 @@ func (l *lister) addLines(raw []byte) {
 		}
 		// A folder may really have any of these marks in its name, so the line as it
 		// stands is tried first.
-		spaced := strings.NewReplacer("\u00a0", " ", "\t#", " #").Replace(decoded)
+		spaced := spaces.Replace(decoded)
 		bare, _, _ := strings.Cut(spaced, " #")
 		bare = unquote(strings.TrimSpace(bare))
 		l.add(bare, []string{strings.TrimSpace(line), decoded, unquote(decoded), spaced, bare})
@@ -122,7 +116,7 @@ func unquote(s string) string {
 
 // add takes the first of an entry's readings that exists, or else name as a glob.
 func (l *lister) add(name string, readings []string) {
-	for _, path := range readings {
+	for _, path := range slices.Compact(append(readings, norm.NFC.String(name), norm.NFD.String(name))) {
 		if _, err := os.Lstat(Locate(l.base, path)); path != "" && err == nil {
 			l.addFolder(path)
 			return

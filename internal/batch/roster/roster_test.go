@@ -40,6 +40,7 @@ func TestAListIsReadAsPeopleSaveIt(t *testing.T) {
 		"\"b c\"\n'a' # why":                {"b c", "a"},
 		"\u201cb c\u201d":                   {"b c"},
 		"\u00a0b\u00a0c":                    {"b c"},
+		"cafe\u0301\na\u200b":               {"café", "a"},
 		"caf\xe9":                           {"café"},
 		"a\n./a/\nlink\n" + base + "/a":     {"a"},
 		"r/*\nr/2\nr/*/":                    {"r/1", "r/2"},
