@@ -37,7 +37,7 @@ func PrintGroup(out *console.Stream, title string, g *batch.Group, review *nodes
 			out.Printf("  %s: %s\n", text.ShellWord(m.Path), m.Detail)
 		}
 	} else {
-		out.Printf("  %s\n", paths(g.Members))
+		printWrapped(out, g.Members)
 		out.Review(review)
 		printVerdicts(out, g)
 	}
@@ -45,6 +45,20 @@ func PrintGroup(out *console.Stream, title string, g *batch.Group, review *nodes
 		out.Printf("%s %s\n", console.Red("rejected before in:"), paths(declined))
 	} else if g.Operation == "" && g.Members[0].NeedsPerson {
 		out.Printf("%s\n", console.Yellow("This needs a person: it deletes a file, or was rejected before."))
+	}
+}
+
+// printWrapped lists the members in lines that fit, so that no path is broken in two.
+func printWrapped(out *console.Stream, members []batch.Member) {
+	const indent = "  "
+	width := out.Width()
+	for len(members) > 0 {
+		n := 1
+		for n < len(members) && len(indent)+len(paths(members[:n+1])) < width {
+			n++
+		}
+		out.Printf(indent+"%s\n", paths(members[:n]))
+		members = members[n:]
 	}
 }
 
