@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"fmt"
@@ -55,12 +56,13 @@ func (a *app) listLedger(cmd *cobra.Command, file string) error {
 	if a.json {
 		return a.printJSON(map[string]any{"file": l.Path, "rows": append([]ledger.Row{}, l.Rows...)})
 	}
-	table := tabwriter.NewWriter(a.Out, 0, 0, 2, ' ', 0)
+	out := bufio.NewWriter(a.Out) // a table is written cell by cell
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "UOW\tSTATUS\tSTEP\tCOMMIT\tTITLE")
 	for _, r := range l.Rows {
 		fmt.Fprint(table, a.Out.Sprintf("%s\t%s\t%s\t%.12s\t%s\n", r.UoW, string(r.Status), cmp.Or(r.Step, "-"), cmp.Or(r.Commit, "-"), r.Title))
 	}
-	return table.Flush()
+	return cmp.Or(table.Flush(), out.Flush())
 }
 
 func (a *app) transitionCommand(file *string) *cobra.Command {

@@ -10,8 +10,10 @@ import (
 	"github.com/b3ubot/b3u/internal/yamlfile"
 )
 
+const maxFileBytes = 1 << 20
+
 func (u *User) readFile() error {
-	f, err := yamlfile.Read(u.path)
+	f, err := yamlfile.Read(u.path, maxFileBytes)
 	if err != nil {
 		return err
 	}
@@ -75,7 +77,7 @@ func readList(f *yamlfile.File, field yamlfile.Pair, parse func(string) (string,
 
 // readWorkspaceFile returns the workspace's settings, held to the user's.
 func (u *User) readWorkspaceFile(path string) (layer, error) {
-	f, err := yamlfile.Read(path)
+	f, err := yamlfile.Read(path, maxFileBytes)
 	if err != nil {
 		return nil, err
 	}

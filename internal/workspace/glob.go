@@ -6,9 +6,28 @@ import (
 	"io/fs"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 )
+
+const maxAlternatives = 4096
+
+// CheckGlob refuses a pattern that is malformed, or whose braces multiply to more
+// alternatives than can be tried.
+func CheckGlob(pattern string) error {
+	if !doublestar.ValidatePattern(pattern) {
+		return doublestar.ErrBadPattern
+	}
+	alternatives := 1
+	for _, group := range strings.Split(pattern, "{")[1:] {
+		group, _, _ = strings.Cut(group, "}")
+		if alternatives *= strings.Count(group, ",") + 1; alternatives > maxAlternatives {
+			return fmt.Errorf("its braces give more than %d alternatives; use a wildcard", maxAlternatives)
+		}
+	}
+	return nil
+}
 
 // Glob returns, sorted, the regular files that match pattern, in which **
 // stands for any number of folders. A link to a workspace file matches under
@@ -18,8 +37,8 @@ func (w *Workspace) Glob(pattern string) ([]string, error) {
 	if rel = path.Clean(rel); !ok || Within(rel, "..") {
 		return nil, fmt.Errorf("%s %w", pattern, ErrOutside)
 	}
-	if !doublestar.ValidatePattern(rel) {
-		return nil, fmt.Errorf("%s: %w", pattern, doublestar.ErrBadPattern)
+	if err := CheckGlob(rel); err != nil {
+		return nil, fmt.Errorf("%s: %w", pattern, err)
 	}
 	var files []string
 	err := doublestar.GlobWalk(globView{w}, rel, func(name string, entry fs.DirEntry) error {

@@ -17,7 +17,7 @@ import (
 	"github.com/b3ubot/b3u/internal/text"
 )
 
-const maxFileBytes = 16 << 20
+const maxFaults = 100
 
 // File is a parsed file. Its methods read nodes as one type or another; a node
 // of the wrong shape gives a zero value and adds a fault to Err.
@@ -33,9 +33,9 @@ type Pair struct {
 	Key, Value *yaml.Node
 }
 
-// Read parses the file at path.
-func Read(path string) (*File, error) {
-	raw, err := text.ReadFile(path, maxFileBytes)
+// Read parses the file at path, which may have up to limit bytes.
+func Read(path string, limit int) (*File, error) {
+	raw, err := text.ReadFile(path, limit)
 	if err != nil {
 		return nil, err
 	}
@@ -84,10 +84,13 @@ func IsNull(n *yaml.Node) bool { return n.Tag == "!!null" }
 
 // Fault notes a fault at n.
 func (f *File) Fault(n *yaml.Node, format string, args ...any) {
+	if len(f.faults) == maxFaults {
+		return
+	}
 	f.faults = append(f.faults, fmt.Errorf("%s:%d: %s", f.Name, n.Line, text.VisibleLine(fmt.Sprintf(format, args...))))
 }
 
-// Err returns every fault so far, one a line.
+// Err returns the first faults, one a line.
 func (f *File) Err() error { return errors.Join(f.faults...) }
 
 func resolve(n *yaml.Node) *yaml.Node {

@@ -8,11 +8,13 @@ import (
 	"github.com/b3ubot/b3u/internal/yamlfile"
 )
 
+const maxFileBytes = 16 << 20
+
 // Load returns a Provider over a YAML file of fixtures. Each key maps to the
 // reply's text, to a mapping (reply, error, contains, usage, truncated, delay),
 // or to a list of those.
 func Load(path string) (*Provider, error) {
-	f, err := yamlfile.Read(path)
+	f, err := yamlfile.Read(path, maxFileBytes)
 	if err != nil {
 		return nil, err
 	}

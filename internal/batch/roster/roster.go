@@ -128,6 +128,10 @@ func (l *lister) add(name string, readings []string) {
 	}
 	// Only what the person typed is a pattern, not the folder that it starts from.
 	start, pattern := doublestar.SplitPattern(filepath.Clean(name))
+	if err := workspace.CheckGlob(pattern); err != nil {
+		l.addProblem(name, "the glob cannot be expanded: "+err.Error())
+		return
+	}
 	folder := Locate(l.base, start)
 	options := []doublestar.GlobOption{doublestar.WithNoHidden()}
 	if strings.Contains(pattern, "**") {

@@ -45,6 +45,7 @@ func TestAListIsReadAsPeopleSaveIt(t *testing.T) {
 		"a\n./a/\nlink\n" + base + "/a":     {"a"},
 		"r/*\nr/2\nr/*/":                    {"r/1", "r/2"},
 		"**/h\n{a,café}":                    {"home/h", "a", "café"},
+		strings.Repeat("{a,b}", 40):         {"!" + strings.Repeat("{a,b}", 40)},
 		"[v]":                               {"[v]"},
 		"~/h\n~/*":                          {"home/h"},
 		"gone\na\ngone\nz*\n[\nr/README":    {"!gone", "a", "!z*", "![", "!r/README"},
