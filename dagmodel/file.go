@@ -12,12 +12,14 @@ import (
 	"unicode/utf8"
 )
 
-// Limits above which Parse refuses a file.
+// MaxFileBytes is the size, evidence included, above which Parse refuses a file.
+const MaxFileBytes = 512 << 20
+
+// Further limits above which Parse refuses a file.
 const (
 	maxNodes         = 200_000
 	maxEdges         = 2_000_000 // as written, before repeats are merged
 	maxAuthoredBytes = 64 << 20  // evidence aside
-	MaxFileBytes     = 512 << 20 // evidence included
 )
 
 // Precedes is the kind of edge that orders work.

@@ -14,6 +14,7 @@ const maxErrors = 100
 
 // Parse reads a .dag file; name is used in errors. The error, if any, is an
 // Errors, and the File then holds what could be read, for further checks only.
+// It refuses more than 200,000 nodes, 2,000,000 edges or 64 MiB of authored text.
 func Parse(name string, src []byte) (*File, error) {
 	p := parser{file: &File{Name: name}}
 	p.parse(src)

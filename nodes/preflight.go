@@ -30,8 +30,8 @@ func (e *env) checkPolicy(n *dag.Node) error {
 	return nil
 }
 
-// Refusals returns the first nodes of g that Execute would refuse under a policy.
-// It writes nothing.
+// Refusals returns a fault for each node of g that Execute would refuse under a
+// policy, up to twenty. It writes nothing.
 func Refusals(place runfile.Place, g *dag.Graph, policy Policy) (faults dagmodel.Errors, err error) {
 	e, err := openEnv(place, Options{Policy: policy})
 	if err != nil {
