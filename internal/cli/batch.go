@@ -78,7 +78,12 @@ func (a *app) batchSummary(b *batchArgs, flags ...string) batchui.Summary {
 
 func defaultParallel() int { return max(runtime.GOMAXPROCS(0), 4) }
 
-func (a *app) batchCommands() []*cobra.Command {
+// settings returns how each workspace of a batch runs.
+func (f *runFlags) settings() batch.Settings {
+	return batch.Settings{Yes: f.yes, KeepGoing: f.keepGoing, Fresh: f.fresh, DryRun: f.dryRun}
+}
+
+func (a *app) batchRunCommand() *cobra.Command {
 	var (
 		b     batchArgs
 		flags runFlags
@@ -103,12 +108,11 @@ Exit codes: 1 if any workspace failed, else 3 if any waits, else 0.`,
 	cmd.Flags().IntVarP(&pool.Parallel, "parallel", "p", defaultParallel(), "run `N` workspaces at once")
 	cmd.Flags().BoolVar(&pool.FailFast, "fail-fast", false, "start no further workspace once one has failed")
 	b.register(a, cmd, func(cmd *cobra.Command) error {
-		pool.Job, pool.Wait = b.job, flags.wait
-		pool.Settings = batch.Settings{Yes: flags.yes, KeepGoing: flags.keepGoing, Fresh: flags.fresh, DryRun: flags.dryRun}
+		pool.Job, pool.Wait, pool.Settings = b.job, flags.wait, flags.settings()
 		return a.runBatch(cmd, &b, &pool)
 	})
 	cmd.AddCommand(a.batchStatusCommand(), a.batchApproveCommand(), a.batchRejectCommand(), a.batchRatifyCommand())
-	return []*cobra.Command{cmd}
+	return cmd
 }
 
 func (a *app) runBatch(cmd *cobra.Command, b *batchArgs, pool *batch.Pool) (err error) {

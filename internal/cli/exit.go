@@ -6,8 +6,8 @@ import (
 	"github.com/b3ubot/b3u/internal/exit"
 )
 
-// exit reports err, and returns the exit code.
-func (a *app) exit(err error) int {
+// exit reports err under the program's name, and returns the exit code.
+func (a *app) exit(program string, err error) int {
 	if a.engine != nil {
 		if closeErr := a.engine.Close(); closeErr != nil && err == nil {
 			err = exit.With(exit.Failed, closeErr)
@@ -16,7 +16,7 @@ func (a *app) exit(err error) int {
 	if err != nil && a.json && !a.answered {
 		_ = a.printJSON(map[string]string{"status": "error", "error": err.Error()}) // the exit code still tells
 	}
-	return exit.Report(a.Console, "b3u", err)
+	return exit.Report(a.Console, program, err)
 }
 
 func (a *app) interruptible(parent context.Context) (ctx context.Context, stop func()) {

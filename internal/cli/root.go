@@ -3,9 +3,7 @@
 package cli
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"os"
 	"slices"
@@ -18,7 +16,6 @@ import (
 	"github.com/b3ubot/b3u/internal/engine"
 	"github.com/b3ubot/b3u/internal/lifecycle"
 	"github.com/b3ubot/b3u/internal/providers"
-	"github.com/b3ubot/b3u/internal/text"
 	"github.com/b3ubot/b3u/internal/workspace"
 )
 
@@ -44,7 +41,7 @@ func Run(args []string, c *console.Console) int {
 	root.SetArgs(args)
 	root.SetOut(c.Out)
 	root.SetErr(c.Err)
-	return a.exit(root.ExecuteContext(context.Background()))
+	return a.exit(root.Name(), root.ExecuteContext(context.Background()))
 }
 
 // Commands returns the command tree, to document or to check it.
@@ -82,25 +79,12 @@ Exit codes: 0 done, 1 failed or declined, 2 bad usage, input or configuration,
 			root.AddCommand(cmd)
 		}
 	}
-	group("Run",
-		a.executeCommand(),
-		a.resetCommand(),
-	)
-	group("Review",
-		a.diffCommand(),
-		a.approveCommand(),
-		a.rejectCommand(),
-	)
-	group("Inspect",
-		a.statusCommand(),
-		a.logsCommand(),
-		a.validateCommand(),
-		a.graphCommand(),
-		a.roundtripCommand(),
-	)
-	group("Steps", a.stepCommands()...)
-	group("Many workspaces", append(a.batchCommands(), a.serveCommands()...)...)
-	group("Set up and look after", a.upkeepCommands()...)
+	group("Run", a.executeCommand(), a.resetCommand())
+	group("Review", a.diffCommand(), a.approveCommand(), a.rejectCommand())
+	group("Inspect", a.statusCommand(), a.logsCommand(), a.validateCommand(), a.graphCommand(), a.roundtripCommand())
+	group("Steps", a.askCommand(), a.draftCommand(), a.ratifyCommand(), a.compileCommand(), a.verifyCommand(), a.closeCommand(), a.ledgerCommand())
+	group("Many workspaces", a.batchRunCommand(), a.serveCommand())
+	group("Set up and look after", a.initCommand(), a.doctorCommand(), a.auditCommand(), a.trailCommand(), a.pruneCommand(), a.versionCommand())
 	return root
 }
 
@@ -170,42 +154,4 @@ func (a *app) open(cmd *cobra.Command, arg string) (*engine.Workspace, lifecycle
 	}
 	t, err := lifecycle.Resolve(w.Root, arg)
 	return w, t, err
-}
-
-// printJSON prints the command's one document.
-func (a *app) printJSON(v any) error {
-	a.answered = true
-	var document bytes.Buffer
-	enc := json.NewEncoder(&document)
-	enc.SetEscapeHTML(false)
-	if err := enc.Encode(v); err != nil {
-		return err
-	}
-	_, err := a.Out.Write(text.VisibleJSON(document.Bytes()))
-	return err
-}
-
-// result prints v under --json, and otherwise the formatted line.
-func (a *app) result(v any, format string, args ...any) error {
-	if a.json {
-		return a.printJSON(v)
-	}
-	a.Out.Printf(format+"\n", args...)
-	return nil
-}
-
-// command spells out a command for the person to type next, from where they are.
-func (a *app) command(words ...string) string {
-	all := []string{"b3u"}
-	if a.dir != "." {
-		all = append(all, "-C", a.dir)
-	}
-	if a.configFile != "" {
-		all = append(all, "--config", a.configFile)
-	}
-	all = append(all, words...)
-	for i, word := range all {
-		all[i] = text.ShellWord(word)
-	}
-	return strings.Join(all, " ")
 }

@@ -26,7 +26,7 @@ import (
 	"github.com/b3ubot/b3u/internal/web"
 )
 
-func (a *app) serveCommands() []*cobra.Command {
+func (a *app) serveCommand() *cobra.Command {
 	var (
 		list batchui.ListFlag
 		addr string
@@ -55,7 +55,7 @@ answer.`,
 	cmd.Flags().StringVar(&addr, "addr", "127.0.0.1:8338", "listen on `HOST:PORT`; port 0 takes a free one")
 	cmd.Flags().BoolVar(&o.ReadOnly, "read-only", false, "refuse decisions from the page")
 	cmd.Flags().StringSliceVar(&o.Hosts, "allow-host", nil, "also answer to this host `NAME`, such as a proxy's")
-	return []*cobra.Command{cmd}
+	return cmd
 }
 
 // servedWorkspaces returns a function that lists the workspaces. Every few seconds

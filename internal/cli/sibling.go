@@ -9,7 +9,6 @@ import (
 	"github.com/b3ubot/b3u/internal/batch"
 	"github.com/b3ubot/b3u/internal/batch/batchui"
 	"github.com/b3ubot/b3u/internal/console"
-	"github.com/b3ubot/b3u/internal/exit"
 )
 
 // Sibling lends b3u's flags and output to b3u-fleet, so that the two programs
@@ -35,11 +34,7 @@ func NewSibling(root *cobra.Command, c *console.Console) *Sibling {
 // Run runs a command line, and returns its exit code.
 func (s *Sibling) Run(args []string) int {
 	s.root.SetArgs(args)
-	err := s.root.ExecuteContext(context.Background())
-	if err != nil && s.app.json && !s.app.answered {
-		_ = s.app.printJSON(map[string]string{"status": "error", "error": err.Error()}) // the exit code still tells
-	}
-	return exit.Report(s.Console, s.root.Name(), err)
+	return s.app.exit(s.root.Name(), s.root.ExecuteContext(context.Background()))
 }
 
 // Dir is the value of -C.
@@ -63,9 +58,7 @@ func (*Sibling) Takes(least, most int) cobra.PositionalArgs { return takes(least
 func (*Sibling) RunFlags(cmd *cobra.Command) func() (settings batch.Settings, wait bool) {
 	var f runFlags
 	f.register(cmd)
-	return func() (batch.Settings, bool) {
-		return batch.Settings{Yes: f.yes, KeepGoing: f.keepGoing, Fresh: f.fresh, DryRun: f.dryRun}, f.wait
-	}
+	return func() (batch.Settings, bool) { return f.settings(), f.wait }
 }
 
 // Summary is that of `b3u batch`, but resumes with this program and the given flags.

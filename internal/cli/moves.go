@@ -13,12 +13,6 @@ import (
 	"github.com/b3ubot/b3u/internal/step"
 )
 
-func (a *app) stepCommands() []*cobra.Command {
-	return []*cobra.Command{
-		a.askCommand(), a.draftCommand(), a.ratifyCommand(), a.compileCommand(), a.verifyCommand(), a.closeCommand(), a.ledgerCommand(),
-	}
-}
-
 // compileFlags shape the graph that a step or an instruction compiles to.
 func compileFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
