@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -68,16 +69,7 @@ func tally(s *scheduler.State, status func(*dag.Node) dag.Status) string {
 	for _, n := range s.Graph.Nodes {
 		counts[status(n)]++
 	}
-	var parts []string
-	for _, status := range []dag.Status{dag.Done, dag.Skipped, dag.Running, engine.Interrupted, dag.Failed, dag.Declined, dag.Waiting, dag.Pending} {
-		if counts[status] > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", counts[status], status))
-		}
-	}
-	if len(parts) == 0 {
-		return "no nodes"
-	}
-	return strings.Join(parts, ", ")
+	return cmp.Or(console.Tally(counts), "no nodes")
 }
 
 func spending(s *scheduler.State) (said string) {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/term"
 
@@ -76,6 +77,32 @@ func (c *Console) Footer(line string) {
 		if c.footer = line; !c.asking {
 			c.redraw("")
 		}
+	}
+}
+
+// LiveFooter keeps the footer up to date with line, until stop removes it.
+func (c *Console) LiveFooter(line func() string) (stop func()) {
+	if !c.Err.Redraws {
+		return func() {}
+	}
+	var ticking sync.WaitGroup
+	stopped := make(chan struct{})
+	ticking.Go(func() {
+		ticker := time.NewTicker(100 * time.Millisecond)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-ticker.C:
+				c.Footer(line())
+			case <-stopped:
+				c.Footer("")
+				return
+			}
+		}
+	})
+	return func() {
+		close(stopped)
+		ticking.Wait()
 	}
 }
 

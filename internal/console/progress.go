@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/b3ubot/b3u/dag"
+	"github.com/b3ubot/b3u/internal/engine"
 	"github.com/b3ubot/b3u/internal/text"
 	"github.com/b3ubot/b3u/scheduler"
 	"github.com/b3ubot/b3u/scheduler/runfile"
@@ -22,8 +23,7 @@ const listedNodes = 200
 type Progress struct {
 	console *Console
 	began   time.Time
-	ticking sync.WaitGroup
-	stop    chan struct{}
+	stop    func()
 
 	mu      sync.Mutex // guards all below
 	total   int
@@ -33,7 +33,7 @@ type Progress struct {
 
 // NewProgress returns the progress of one run. Call Stop when it has ended.
 func (c *Console) NewProgress() *Progress {
-	return &Progress{console: c, began: time.Now(), stop: make(chan struct{}), counts: map[dag.Status]int{}, running: map[string]bool{}}
+	return &Progress{console: c, began: time.Now(), stop: func() {}, counts: map[dag.Status]int{}, running: map[string]bool{}}
 }
 
 // Begin is for nodes.Options.
@@ -42,29 +42,11 @@ func (p *Progress) Begin(plan *scheduler.Plan) {
 	for _, warning := range plan.Graph.Warnings {
 		p.console.Log(p.console.Err.Sprintf("%s %s\n", Yellow("warning:"), warning))
 	}
-	if !p.console.Err.Redraws {
-		return
-	}
-	p.ticking.Go(func() {
-		ticker := time.NewTicker(100 * time.Millisecond)
-		defer ticker.Stop()
-		for {
-			select {
-			case <-ticker.C:
-				p.console.Footer(p.footer())
-			case <-p.stop:
-				p.console.Footer("")
-				return
-			}
-		}
-	})
+	p.stop = p.console.LiveFooter(p.footer)
 }
 
 // Stop removes the live line.
-func (p *Progress) Stop() {
-	close(p.stop)
-	p.ticking.Wait()
-}
+func (p *Progress) Stop() { p.stop() }
 
 func (p *Progress) footer() string {
 	p.mu.Lock()
@@ -173,4 +155,15 @@ func Duration(d time.Duration) string {
 		return d.Round(100 * time.Millisecond).String()
 	}
 	return d.Round(time.Second).String()
+}
+
+// Tally words counts of nodes or of workspaces: "3 done, 1 waiting".
+func Tally(counts map[dag.Status]int) string {
+	var parts []string
+	for _, status := range []dag.Status{dag.Done, dag.Skipped, dag.Running, engine.Interrupted, dag.Failed, dag.Declined, dag.Waiting, dag.Pending} {
+		if counts[status] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", counts[status], status))
+		}
+	}
+	return strings.Join(parts, ", ")
 }

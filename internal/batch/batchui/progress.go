@@ -13,7 +13,6 @@ import (
 	"github.com/b3ubot/b3u/dag"
 	"github.com/b3ubot/b3u/internal/batch"
 	"github.com/b3ubot/b3u/internal/console"
-	"github.com/b3ubot/b3u/internal/engine"
 )
 
 // On a terminal, a batch of more workspaces than this lists only its failures.
@@ -25,8 +24,7 @@ type Progress struct {
 	console *console.Console
 	total   int
 	began   time.Time
-	ticking sync.WaitGroup
-	stop    chan struct{}
+	stop    func()
 
 	mu     sync.Mutex // guards all below
 	counts map[dag.Status]int
@@ -37,32 +35,13 @@ type Progress struct {
 
 // NewProgress starts showing a batch of so many workspaces. Call Stop at its end.
 func NewProgress(c *console.Console, total int) *Progress {
-	p := &Progress{console: c, total: total, began: time.Now(), stop: make(chan struct{}), counts: map[dag.Status]int{dag.Pending: total}}
-	if c.Err.Redraws {
-		p.ticking.Go(p.tick)
-	}
+	p := &Progress{console: c, total: total, began: time.Now(), counts: map[dag.Status]int{dag.Pending: total}}
+	p.stop = c.LiveFooter(func() string { return p.bar(time.Since(p.began)) })
 	return p
 }
 
-func (p *Progress) tick() {
-	ticker := time.NewTicker(100 * time.Millisecond)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ticker.C:
-			p.console.Footer(p.bar(time.Since(p.began)))
-		case <-p.stop:
-			p.console.Footer("")
-			return
-		}
-	}
-}
-
 // Stop removes the bar.
-func (p *Progress) Stop() {
-	close(p.stop)
-	p.ticking.Wait()
-}
+func (p *Progress) Stop() { p.stop() }
 
 // Counts sets how many workspaces have each status. It keeps a copy.
 func (p *Progress) Counts(counts map[dag.Status]int) {
@@ -100,16 +79,5 @@ func (p *Progress) bar(elapsed time.Duration) string {
 	if worked := ended - p.idle; worked > 0 && left > 0 {
 		line += ", about " + max(elapsed/time.Duration(worked)*time.Duration(left), time.Second).Round(time.Second).String() + " left"
 	}
-	return line + " | " + Tally(p.counts)
-}
-
-// Tally words counts: "3 done, 1 waiting".
-func Tally(counts map[dag.Status]int) string {
-	var parts []string
-	for _, status := range []dag.Status{dag.Done, dag.Running, engine.Interrupted, dag.Failed, dag.Declined, dag.Waiting, dag.Pending} {
-		if counts[status] > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", counts[status], status))
-		}
-	}
-	return strings.Join(parts, ", ")
+	return line + " | " + console.Tally(p.counts)
 }

@@ -45,7 +45,7 @@ func (s Summary) Print(out *console.Stream, r *batch.Report) {
 	if replaced > 0 {
 		out.Printf("The template replaced other lines in %s; they are kept in each one's .b3u/runs/%s/replaced.\n", text.Count(replaced, "workspace"), s.Job.Name)
 	}
-	detail := Tally(r.Counts)
+	detail := console.Tally(r.Counts)
 	if s.Took > 0 && ran == 0 && r.Status == dag.Done {
 		detail += "; nothing ran, as every workspace is finished; --fresh starts a new run"
 	} else if s.Took > 0 {
@@ -117,7 +117,7 @@ func (s Summary) PrintDryRun(out *console.Stream, r *batch.Report) {
 	if tokens > 0 {
 		out.Printf("About %d tokens would be sent, beside output that is not known yet.\n", tokens)
 	}
-	out.Printf("%s: %s; nothing was run or written\n", s.Target, Tally(r.Counts))
+	out.Printf("%s: %s; nothing was run or written\n", s.Target, console.Tally(r.Counts))
 }
 
 // Some names the first few of n paths, and counts the rest.
