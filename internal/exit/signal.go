@@ -16,19 +16,23 @@ func (s stopSignal) Error() string {
 	return "stopped by a signal (" + syscall.Signal(s).String() + "); run the same command again to resume"
 }
 
+// Notify relays the signals that ask a program to stop, and keeps a reader of its
+// output that leaves from ending it.
+func Notify(signals chan<- os.Signal) {
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // nohup means it
+		signal.Notify(signals, syscall.SIGHUP)
+	}
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+}
+
 // Interruptible returns a context that the first signal ends, with a cause that
 // Report knows. The second closes kill, which ends children's grace periods, and
 // a third ends the program itself.
 func Interruptible(parent context.Context, c *console.Console, kill chan<- struct{}) (ctx context.Context, stop func()) {
 	ctx, cancel := context.WithCancelCause(parent)
 	signals, stopped := make(chan os.Signal, 2), make(chan struct{})
-	for _, sig := range []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
-		if sig != syscall.SIGHUP || !signal.Ignored(sig) { // nohup means it
-			signal.Notify(signals, sig)
-		}
-	}
-	brokenPipe := make(chan os.Signal, 1)
-	signal.Notify(brokenPipe, syscall.SIGPIPE) // a reader that leaves must not end a run
+	Notify(signals)
 	go func() {
 		defer signal.Stop(signals)
 		select {

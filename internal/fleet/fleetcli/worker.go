@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -16,6 +15,7 @@ import (
 	"github.com/b3ubot/b3u/internal/batch/roster"
 	"github.com/b3ubot/b3u/internal/config"
 	"github.com/b3ubot/b3u/internal/engine"
+	"github.com/b3ubot/b3u/internal/exit"
 	"github.com/b3ubot/b3u/internal/fleet"
 	"github.com/b3ubot/b3u/internal/metrics"
 )
@@ -90,11 +90,7 @@ func stopInStages(parent context.Context) (ctx context.Context, hurry, kill chan
 	ctx, drain := context.WithCancel(parent)
 	hurry, kill = make(chan struct{}), make(chan struct{})
 	signals := make(chan os.Signal, 3)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
-	if !signal.Ignored(syscall.SIGHUP) { // nohup means it
-		signal.Notify(signals, syscall.SIGHUP)
-	}
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a log reader that leaves must not end runs
+	exit.Notify(signals)
 	go func() {
 		defer signal.Stop(signals)
 		<-signals
