@@ -7,6 +7,7 @@ import (
 
 	"github.com/b3ubot/b3u/dag"
 	"github.com/b3ubot/b3u/internal/proposal"
+	"github.com/b3ubot/b3u/internal/text"
 	"github.com/b3ubot/b3u/scheduler"
 )
 
@@ -96,7 +97,7 @@ func (e *env) readFeedback(n *dag.Node, digests []string) (entries, touched []st
 			} else if proposes(n) {
 				state = " was NOT applied, so propose the whole change again, against the files as shown. It"
 			}
-			entries = appendNew(entries, "Your last reply"+state+" was:\n"+tail(reply))
+			entries = appendNew(entries, "Your last reply"+state+" was:\n"+text.Tail(reply, outputTail))
 		}
 		for _, objection := range f.Objections {
 			entries = appendNew(entries, "A reviewer rejected an earlier proposal: "+string(e.kit.Procs.Mask([]byte(objection))))

@@ -88,7 +88,7 @@ func (e *env) repair(t *scheduler.Task, verdict oracle.Verdict, result scheduler
 		stop = "the budget of " + text.Count(budget, "repair") + " is spent"
 	default:
 		why := fmt.Sprintf("%s says %s; repair %d of %d", n.ID, verdict, t.Round, budget)
-		f := feedback{Text: fmt.Sprintf("The check %s (%s) says %s. Its output:\n%s", n.ID, Action(n), verdict, tail(verdict.Output))}
+		f := feedback{Text: fmt.Sprintf("The check %s (%s) says %s. Its output:\n%s", n.ID, Action(n), verdict, text.Tail(verdict.Output, outputTail))}
 		return e.sendBack(t.State, result, w.authors(target), why, f)
 	}
 	if result.Err != nil {

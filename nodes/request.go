@@ -3,14 +3,13 @@ package nodes
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/b3ubot/b3u/dag"
 	"github.com/b3ubot/b3u/dagmodel"
 	"github.com/b3ubot/b3u/evidence"
 	"github.com/b3ubot/b3u/internal/proposal"
+	"github.com/b3ubot/b3u/internal/text"
 	"github.com/b3ubot/b3u/internal/tools"
 	"github.com/b3ubot/b3u/pal"
 	"github.com/b3ubot/b3u/scheduler"
@@ -132,19 +131,6 @@ func (e *env) addProduct(ctx context.Context, r *request, from *dag.Node, digest
 			r.seen = append(r.seen, proposal.Seen{Path: path, Hash: evidence.Sum(now), Whole: bytes.Equal(now, product) && len(now) <= outputTail})
 		}
 	}
-	r.add(pal.User, "output of "+from.ID, "The output of "+from.ID+" ("+Action(from)+"):\n"+tail(product))
+	r.add(pal.User, "output of "+from.ID, "The output of "+from.ID+" ("+Action(from)+"):\n"+text.Tail(product, outputTail))
 	return nil
-}
-
-// tail returns the end of a command's output as valid text, with any cut marked.
-func tail(output []byte) string {
-	cut := max(len(output)-outputTail, 0)
-	for cut > 0 && cut < len(output) && !utf8.RuneStart(output[cut]) {
-		cut++
-	}
-	shown := strings.ToValidUTF8(string(output[cut:]), "?")
-	if cut > 0 {
-		return fmt.Sprintf("[the first %d bytes are left out]\n%s", cut, shown)
-	}
-	return shown
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/b3ubot/b3u/evidence"
 	"github.com/b3ubot/b3u/internal/engine"
 	"github.com/b3ubot/b3u/internal/step"
+	"github.com/b3ubot/b3u/internal/text"
 	"github.com/b3ubot/b3u/internal/tools"
 	"github.com/b3ubot/b3u/oracle"
 )
@@ -214,12 +215,5 @@ func hashes(kit *tools.Kit, files []string) []string {
 	return sums
 }
 
-// tail returns the end of some output as valid text, with any cut marked.
-func tail(output []byte, most int) string {
-	cut := max(len(output)-most, 0)
-	end := strings.TrimRight(strings.ToValidUTF8(string(output[cut:]), "?"), "\r\n")
-	if cut > 0 {
-		return fmt.Sprintf("[the first %d bytes are left out]\n%s", cut, end)
-	}
-	return end
-}
+// tail is the end of some output, to be quoted within other text.
+func tail(output []byte, most int) string { return strings.TrimRight(text.Tail(output, most), "\r\n") }
