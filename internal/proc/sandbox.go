@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/b3ubot/b3u/internal/disk"
 )
 
 // Sandbox confines a command. It may write only in Write and in a private
@@ -130,13 +132,7 @@ func realPath(path string) string {
 	if absolute, err := filepath.Abs(path); err == nil {
 		path = absolute
 	}
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	if parent := filepath.Dir(path); parent != path {
-		return filepath.Join(realPath(parent), filepath.Base(path))
-	}
-	return path
+	return disk.Resolve(path)
 }
 
 func realPaths(paths []string) []string {

@@ -37,20 +37,11 @@ func Locate(dir, path string) (Place, error) {
 	if !filepath.IsAbs(full) {
 		full = filepath.Join(root, path)
 	}
-	rel, err := filepath.Rel(root, followLinks(full))
+	rel, err := filepath.Rel(root, disk.Resolve(full))
 	if err != nil || !filepath.IsLocal(rel) {
 		return Place{}, fmt.Errorf("%s lies outside the workspace %s; name its workspace with -C DIR, or move it inside", path, root)
 	}
 	return Place{root, filepath.ToSlash(rel)}, nil
-}
-
-// followLinks resolves as much of path as exists.
-func followLinks(path string) string {
-	real, err := filepath.EvalSymlinks(path)
-	if err == nil || path == filepath.Dir(path) {
-		return real
-	}
-	return filepath.Join(followLinks(filepath.Dir(path)), filepath.Base(path))
 }
 
 // List returns the place of every graph that has a journal in the workspace.
@@ -99,7 +90,7 @@ func (p Place) makeDir() error {
 	if _, err := ws.StateDir(); err != nil {
 		return err
 	}
-	if followLinks(p.Dir()) != p.Dir() {
+	if disk.Resolve(p.Dir()) != p.Dir() {
 		return fmt.Errorf("a link lies on the way to %s, and b3u keeps its state only in real folders; remove the link", p.Dir())
 	}
 	return disk.MkdirAll(p.Dir(), 0o755)

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/b3ubot/b3u/internal/disk"
 )
 
 // filesPerJob spreads a large folder over several workers.
@@ -139,7 +141,7 @@ func (f *filler) link(name string) error {
 		if !filepath.IsAbs(target) {
 			target = filepath.Join(filepath.Dir(source), target)
 		}
-		if relative, ok := inside(f.root, resolveExisting(target)); ok {
+		if relative, ok := inside(f.root, disk.Resolve(target)); ok {
 			target = filepath.Join(f.dir, relative)
 		} else if relative, ok := inside(f.root, target); ok {
 			target = filepath.Join(f.dir, relative)
@@ -147,14 +149,6 @@ func (f *filler) link(name string) error {
 	}
 	f.links[name] = target
 	return os.Symlink(target, filepath.Join(f.dir, name))
-}
-
-// resolveExisting follows the links in as much of an absolute path as exists.
-func resolveExisting(name string) string {
-	if resolved, err := filepath.EvalSymlinks(name); err == nil || name == "/" {
-		return resolved
-	}
-	return filepath.Join(resolveExisting(filepath.Dir(name)), filepath.Base(name))
 }
 
 // passOver drops the error for what has vanished meanwhile, and for what is

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/b3ubot/b3u/internal/disk"
 	"github.com/b3ubot/b3u/internal/proc"
 )
 
@@ -101,7 +102,7 @@ func findGitDir(workTree string) string {
 	if _, err := os.Lstat(filepath.Join(gitDir, "HEAD")); err != nil {
 		return ""
 	}
-	return resolveExisting(gitDir)
+	return disk.Resolve(gitDir)
 }
 
 // readPointer reads a file that holds one path.

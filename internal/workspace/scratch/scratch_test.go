@@ -13,6 +13,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/b3ubot/b3u/internal/disk"
 	"github.com/b3ubot/b3u/internal/proc"
 )
 
@@ -30,7 +31,7 @@ func shell(t testing.TB, dir, script string) string {
 // newWorkspace runs script in a new folder, with a HOME and TMPDIR of the test's own.
 func newWorkspace(t testing.TB, script string) string {
 	t.Helper()
-	base := resolveExisting(t.TempDir())
+	base := disk.Resolve(t.TempDir())
 	for _, name := range append(GitVariables(), "XDG_CONFIG_HOME") {
 		t.Setenv(name, "")
 		os.Unsetenv(name)
