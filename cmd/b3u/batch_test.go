@@ -12,18 +12,6 @@ import (
 	"github.com/b3ubot/b3u/internal/fakeapi"
 )
 
-func writeTree(t testing.TB, dir string, files map[string]string) {
-	for name, content := range files {
-		path := filepath.Join(dir, name)
-		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-			t.Fatal(err)
-		}
-		if err := os.WriteFile(path, []byte(content), 0o644); err != nil {
-			t.Fatal(err)
-		}
-	}
-}
-
 func TestABatchPromptsOnceForEachDistinctDiff(t *testing.T) {
 	files := map[string]string{"change.dag": gatedChange["change.dag"]}
 	for w, text := range map[string]string{"a": "one\n", "b": "one\n", "c": "uno\n", "d": "eins\n"} {

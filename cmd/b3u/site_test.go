@@ -32,10 +32,7 @@ func (s site) check(err error) {
 
 func (s site) path(name string) string { return filepath.Join(s.home, "ws", name) }
 
-func (s site) write(name, text string) {
-	s.check(os.MkdirAll(filepath.Dir(s.path(name)), 0o755))
-	s.check(os.WriteFile(s.path(name), []byte(text), 0o644))
-}
+func (s site) write(name, text string) { writeTree(s.T, s.path("."), map[string]string{name: text}) }
 
 // read gives "" for a file that is missing.
 func (s site) read(name string) string {

@@ -3,7 +3,6 @@ package main
 import (
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -19,20 +18,6 @@ type session struct {
 	output chan string
 	screen string // all that was shown
 	unread string
-}
-
-func workspaceWith(t *testing.T, files map[string]string) string {
-	dir := t.TempDir()
-	for name, content := range files {
-		path := filepath.Join(dir, name)
-		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-			t.Fatal(err)
-		}
-		if err := os.WriteFile(path, []byte(content), 0o644); err != nil {
-			t.Fatal(err)
-		}
-	}
-	return dir
 }
 
 func onTerminal(t *testing.T, dir string, env []string, args ...string) *session {
@@ -83,13 +68,6 @@ func (s *session) ends(code int) {
 	}
 	if _ = s.cmd.Wait(); s.cmd.ProcessState.ExitCode() != code {
 		s.t.Fatalf("%v, want exit code %d, after:\n%s", s.cmd.ProcessState, code, s.screen)
-	}
-}
-
-func fileHas(t *testing.T, dir, name, want string) {
-	t.Helper()
-	if got, err := os.ReadFile(filepath.Join(dir, name)); err != nil || !strings.Contains(string(got), want) {
-		t.Errorf("%s lacks %q: %v\n%s", name, want, err, got)
 	}
 }
 
