@@ -87,6 +87,7 @@ type run struct {
 
 	batch       []Record
 	afterCommit []func()
+	lastCommit  time.Duration
 	err         error // the store's first failure
 }
 
@@ -210,6 +211,7 @@ func (r *run) await() {
 		r.poll()
 	case <-interrupted:
 	}
+	r.gather()
 	for range len(r.events) {
 		(<-r.events)()
 	}
@@ -255,34 +257,6 @@ func (r *run) change(n *dag.Node, next draft, why string) Change {
 	e := next.finish(r.kinds[n.Kind], old)
 	r.setEvidence(n, e)
 	return Change{Node: n.ID, From: dag.StatusOf(old), Evidence: e, Why: why}
-}
-
-func (r *run) record(rec Record) {
-	if len(rec.Notes) > 0 {
-		r.setNotes(rec.Notes)
-	}
-	r.batch = append(r.batch, rec)
-}
-
-// commit makes the batch durable, and only then lets what depends on it happen.
-func (r *run) commit() {
-	if len(r.batch) > 0 && r.err == nil {
-		r.fail(r.store.Commit(r.batch))
-	}
-	for _, then := range r.afterCommit {
-		then()
-	}
-	clear(r.batch)
-	clear(r.afterCommit)
-	r.batch, r.afterCommit = r.batch[:0], r.afterCommit[:0]
-}
-
-// fail ends the run if the store has failed: nothing more can be recorded.
-func (r *run) fail(err error) {
-	if err != nil && r.err == nil {
-		r.err = err
-		r.abort()
-	}
 }
 
 // lasting returns a draft with what a node keeps from one status to the next.

@@ -84,7 +84,7 @@ func (s *Snapshot) replay() error {
 		}
 		rec.ApplyNotes(s.notes)
 		if rec.Type != Checkpoint {
-			s.Unsettled++
+			s.unsettled++
 		}
 		for i, c := range rec.Changes {
 			if n := s.Graph.Node(c.Node); n != nil && tag(n.Source.Evidence()) == rec.Replaces[i] {

@@ -20,8 +20,8 @@ type Snapshot struct {
 	// Running says that an executor held the graph. Without one, a node that is
 	// recorded as running was interrupted.
 	Running bool
-	// Unsettled counts the journal's records since its last checkpoint.
-	Unsettled int
+	// unsettled counts the journal's records since its last checkpoint.
+	unsettled int
 
 	kinds   []dag.Kind
 	source  []byte
@@ -102,5 +102,4 @@ func errRoundTrip(p Place) error {
 func (s *Snapshot) State() *scheduler.State { return scheduler.NewState(s.Graph, s.notes) }
 
 // Clean reports whether the last executor left nothing for Lock to repair.
-func (s *Snapshot) Clean() bool { return s.Unsettled == 0 && len(s.tail.Torn) == 0 }
-
+func (s *Snapshot) Clean() bool { return s.unsettled == 0 && len(s.tail.Torn) == 0 }
