@@ -93,7 +93,7 @@ func TestDocsLinksResolve(t *testing.T) {
 			if to.Path != "" {
 				path = filepath.Join(filepath.Dir(path), to.Path)
 			}
-			if to.IsAbs() || path == "../../docs/performance.md" {
+			if to.IsAbs() {
 				continue
 			}
 			if _, err := os.Stat(path); err != nil {
