@@ -1,6 +1,9 @@
 package scheduler
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 func (r *run) record(rec Record) {
 	if len(rec.Notes) > 0 {
@@ -14,7 +17,7 @@ func (r *run) commit() {
 	if len(r.batch) > 0 && r.err == nil {
 		began := time.Now()
 		r.fail(r.store.Commit(r.batch))
-		r.lastCommit = time.Since(began)
+		r.commits = [...]time.Duration{time.Since(began), r.commits[0], r.commits[1]}
 	}
 	for _, then := range r.afterCommit {
 		then()
@@ -37,10 +40,11 @@ func (r *run) fail(err error) {
 // take turns at the disk, each waiting out the other's sync as well as its own.
 func (r *run) gather() {
 	const slow = 3 * time.Millisecond
-	if r.lastCommit < slow || r.counts[queued] < r.Jobs {
+	usual := slices.Min(r.commits[:]) // a busy processor makes a single commit slow too
+	if usual < slow || r.counts[queued] < r.Jobs {
 		return
 	}
-	for limit := time.After(r.lastCommit); r.counts[running] > 0; {
+	for limit := time.After(usual); r.counts[running] > 0; {
 		select {
 		case event := <-r.events:
 			event()

@@ -87,8 +87,8 @@ type run struct {
 
 	batch       []Record
 	afterCommit []func()
-	lastCommit  time.Duration
-	err         error // the store's first failure
+	commits     [3]time.Duration // how long the last ones took
+	err         error            // the store's first failure
 }
 
 // Run resumes a graph from the store's state, and returns when nothing more can run.
