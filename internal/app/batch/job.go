@@ -45,7 +45,7 @@ func LoadJob(base, target string) (*Job, error) {
 	file := roster.LocateFile(base, target)
 	source, err := text.ReadFile(file, dagmodel.MaxFileBytes)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the template %s, so nothing was done; TARGET comes first, and is a .dag file or a step such as step.1: %w", target, err)
+		return nil, fmt.Errorf("cannot read the graph %s, so nothing was done; TARGET comes first, and is a .dag file or a step such as step.1: %w", target, err)
 	}
 	j, err := NewTemplate(target, source)
 	if err != nil {
@@ -72,7 +72,7 @@ func NewTemplate(path string, source []byte) (*Job, error) {
 	}
 	j := &Job{Name: "steps/" + name, Template: authored}
 	if s, isStep := step.ParseTarget(strings.TrimSuffix(j.Name, ".execution.dag") + ".txt"); isStep {
-		return nil, fmt.Errorf("%s has the name of a step's own graph, so nothing was done; run %s, or give the template another name", path, s.Name)
+		return nil, fmt.Errorf("%s has the name of a step's own graph, so nothing was done; run %s, or give the file another name", path, s.Name)
 	}
 	for _, warning := range warnings {
 		j.Warnings = append(j.Warnings, fmt.Sprint(warning))
@@ -104,7 +104,7 @@ func (j *Job) Target(w Workspace) (lifecycle.Target, error) {
 	}
 	place, err := runfile.Locate(w.Root, j.Name)
 	if place.Template = j.compiled(); err == nil && !place.Template && sameFile(place.File(), j.File) {
-		err = fmt.Errorf("the template is this workspace's own %s, and a template is never written to; move it out of steps/, or run this workspace with `b3u execute`", j.Name)
+		err = fmt.Errorf("the batch's graph is this workspace's own %s, and a batch never writes to its graph; move it out of steps/, or run this workspace with `b3u execute`", j.Name)
 	}
 	return lifecycle.Target{Place: place}, err
 }

@@ -35,9 +35,9 @@ func (a *app) batchRunCommand() *cobra.Command {
 	b := batchui.NewArgs(a.Program)
 	cmd := &cobra.Command{
 		Use:   "batch TARGET [DIR|URL...] [NAME=VALUE...] [--workspaces FILE] [--from FORGE:OWNER]",
-		Short: "Run a step or a template in many workspaces",
-		Long: `Run TARGET in every workspace. A step is each workspace's own. A .dag file is a
-template: it is never written to, and its instance is steps/NAME.dag in each.
+		Short: "Run a graph or a step in many workspaces, up to pull requests",
+		Long: `Run TARGET in every workspace. A step is each workspace's own. A .dag file is never
+written to: each workspace runs a copy, steps/NAME.dag.
 
 One workspace's failure stops no other, and the same command again resumes. Gates
 do not prompt: they wait, and ` + "`b3u batch approve`" + ` shows each distinct diff once.

@@ -36,7 +36,7 @@ is ratified, and b3u exits 3; --yes ratifies them all.`,
 func (a *app) ratifyBatch(ctx context.Context, b *batchui.Args, yes bool) error {
 	start := b.Resume(b.Job.LastRequest(b.List).Command())
 	if b.Job.Template != nil {
-		return fmt.Errorf("%s is a template, which needs no ratification; run it with: %s", b.Typed[0], start)
+		return fmt.Errorf("%s is a graph, which needs no ratification; run it with: %s", b.Typed[0], start)
 	}
 	r := batch.NewRatification(b.Job, b.List)
 	for _, plan := range r.Plans {

@@ -48,7 +48,7 @@ and no file of the workspace is written. NODE is the gate, or the proposal's aut
 			return a.afterEdit(cmd.Context(), r, edit)
 		},
 	}
-	cmd.Flags().StringArrayVar(&only, "only", nil, "keep just the file or folder at `PATH`, and open nothing (repeatable)")
+	cmd.Flags().StringArrayVar(&only, "only", nil, "keep just the file or folder at `PATH`, and open nothing; may be repeated")
 	return cmd
 }
 

@@ -15,6 +15,12 @@ import (
 	"github.com/b3ubot/b3u/internal/ui/program"
 )
 
+// other is the last group of the help, which also has cobra's own commands.
+const other = "Other"
+
+// The help lists each group's commands in the order in which they are used.
+func init() { cobra.EnableCommandSorting = false }
+
 // app is what every command shares.
 type app struct {
 	*program.Program
@@ -46,13 +52,13 @@ func newApp(c *console.Console) (*app, *cobra.Command) {
 		Long: `b3u runs AI-assisted code changes as a durable graph. A model only proposes, a
 person approves the exact bytes, b3u writes them, and a check gives the verdict.
 
-A TARGET is a .dag file or a step (step.3, 3, steps/step.3.txt).
+A TARGET is a .dag file, or a step (step.3, 3, steps/step.3.txt).
 
 Exit codes: 0 done, 1 failed or declined, 2 bad usage, input or configuration,
 3 waiting for a person, 4 another executor holds the graph, 128+N signal N.`,
-		Example: `  b3u init --example
-  b3u ratify step.1 --yes
-  b3u execute step.1`,
+		Example: `  b3u init --example && b3u ratify step.1 --yes && b3u execute step.1
+  b3u ask "An empty list crashes the report" --rehearse
+  b3u batch change.dag 'repos/*'`,
 	}
 	a := &app{Program: program.New(root, c)}
 	group := func(title string, commands ...*cobra.Command) {
@@ -63,14 +69,17 @@ Exit codes: 0 done, 1 failed or declined, 2 bad usage, input or configuration,
 			root.AddCommand(cmd)
 		}
 	}
-	group("Run", a.executeCommand(), a.resumeCommand(), a.resetCommand())
-	group("Review", program.Exact(a.diffCommand()), a.approveCommand(), a.rejectCommand(), a.editCommand(), a.undoCommand())
-	group("Inspect", a.statusCommand(), a.logsCommand(), a.validateCommand(), program.Exact(a.graphCommand()), program.Exact(a.roundtripCommand()), a.searchCommand())
-	group("History", a.runsCommand(), a.statsCommand(), program.Exact(a.eventsCommand()))
-	group("Steps", a.askCommand(), a.draftCommand(), a.ratifyCommand(), program.Exact(a.compileCommand()), a.verifyCommand(), a.closeCommand(), a.ledgerCommand())
-	group("Many workspaces", a.batchRunCommand(), a.serveCommand())
-	group("For agents", a.mcpCommand())
-	group("Set up and look after", a.initCommand(), a.doctorCommand(), a.auditCommand(), a.trailCommand(), a.pruneCommand(), a.versionCommand())
+	group("Set up", a.initCommand(), a.doctorCommand())
+	group("Make a change", a.askCommand(), a.searchCommand())
+	group("Plan a larger change, as a step", a.draftCommand(), a.ratifyCommand(), a.verifyCommand(), a.closeCommand(), a.ledgerCommand())
+	group("Run a graph or a step", a.executeCommand(), a.resumeCommand(), a.resetCommand(), a.batchRunCommand())
+	group("Review a proposal", program.Exact(a.diffCommand()), a.approveCommand(), a.rejectCommand(), a.editCommand(), a.undoCommand())
+	group("See how runs went", a.statusCommand(), a.logsCommand(), a.runsCommand(), a.statsCommand(), program.Exact(a.eventsCommand()), a.serveCommand())
+	group("Check a graph", a.validateCommand(), program.Exact(a.compileCommand()), program.Exact(a.graphCommand()), program.Exact(a.roundtripCommand()))
+	group("Look after the records", a.auditCommand(), a.trailCommand(), a.pruneCommand())
+	group(other, a.mcpCommand(), a.versionCommand())
+	root.SetCompletionCommandGroupID(other)
+	root.SetHelpCommandGroupID(other)
 	return a, root
 }
 

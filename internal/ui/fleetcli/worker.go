@@ -45,7 +45,7 @@ exits 0. After --drain, or at a second signal, it stops its runs and hands them 
 	flags.DurationVar(&o.Drain, "drain", 10*time.Minute, "when told to stop, let running workspaces go on for this `TIME`")
 	flags.StringVar(&metricsAddr, "metrics-addr", "", "serve Prometheus metrics at `HOST:PORT`")
 	flags.StringVar(&metricsFile, "metrics-file", "", "write Prometheus metrics to `FILE`, for node_exporter's textfile collector")
-	flags.StringArrayVar(&metricsLabels, "metrics-label", nil, "add the label `NAME=VALUE` to every series (repeatable)")
+	flags.StringArrayVar(&metricsLabels, "metrics-label", nil, "add the label `NAME=VALUE` to every series; may be repeated")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		switch {
 		case o.Root == "":

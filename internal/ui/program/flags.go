@@ -32,7 +32,7 @@ func ResumeFlags(cmd *cobra.Command) {
 	flags.Float64("max-cost", 0, "halt before the run has cost more than `USD`, over all its resumes")
 	flags.String("metrics-addr", "", "serve Prometheus metrics at `HOST:PORT` during the run")
 	flags.String("metrics-file", "", "write Prometheus metrics to `FILE`, for node_exporter's textfile collector")
-	flags.StringArray("metrics-label", nil, "add the label `NAME=VALUE` to every series, to keep jobs apart (repeatable)")
+	flags.StringArray("metrics-label", nil, "add the label `NAME=VALUE` to every series, to keep jobs apart; may be repeated")
 	contextFlags(flags)
 	CompileFlags(cmd)
 }
@@ -51,7 +51,7 @@ func CompileFlags(cmd *cobra.Command) {
 	flags.Int("repairs", 0, "let a red gate send the work back to the provider up to `N` times (a red verify: 2 unless set)")
 	flags.Int("candidates", 1, "have `N` proposals compete for each review")
 	flags.String("candidate-providers", "", "have the candidates take these providers in turn (`NAME,NAME`)")
-	flags.StringArray("protect", nil, "refuse any proposal that changes a file matching `GLOB` (repeatable)")
+	flags.StringArray("protect", nil, "refuse any proposal that changes a file matching `GLOB`; may be repeated")
 }
 
 // ProviderFlags belong to a move that asks a provider once.
