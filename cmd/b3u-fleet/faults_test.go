@@ -22,6 +22,7 @@ func TestFleet(t *testing.T) {
 		"KilledWorker": killedWorker, "FrozenWorker": frozenWorker, "KilledClient": killedClient,
 		"RestartedServer": restartedServer, "Drain": drain, "Cancel": cancel,
 		"Approval": approval, "Failures": failures, "Budget": sharedBudget, "OnWorker": onWorker, "Recording": recording, "Clones": clones,
+		"Manual": manual,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -11,57 +11,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rogpeppe/go-internal/testscript"
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/b3ubot/b3u/internal/ui/cli"
 )
-
-// TestDocsCommandsRun runs the manual. testdata/docs/PAGE.txtar prepares a workspace
-// and then has one line for each b3u command in the page's shell blocks, in order:
-//
-//	shown CODE NAME   runs the next one, which is the command NAME, and demands that exit code
-//	unrun NAME WHY    passes over it, so that it is only parsed
-//	saved TEXT FILE   writes the page's block that holds TEXT to FILE
-func TestDocsCommandsRun(t *testing.T) { runScripts(t, "docs") }
-
-func init() {
-	scriptCommands["shown"] = func(ts *testscript.TestScript, _ bool, args []string) {
-		exits(ts, false, []string{args[0], "bash", "-c", nextShown(ts, args[1]).source})
-	}
-	scriptCommands["unrun"] = func(ts *testscript.TestScript, _ bool, args []string) {
-		ts.Logf("%s is not run: %s", nextShown(ts, args[0]).source, args[1])
-	}
-	scriptCommands["saved"] = func(ts *testscript.TestScript, _ bool, args []string) {
-		blocks := scriptPage(ts).blocks
-		i := slices.IndexFunc(blocks, func(b codeBlock) bool { return strings.Contains(b.text, args[0]) })
-		if i < 0 {
-			ts.Fatalf("no block of the page holds %q", args[0])
-		}
-		ts.Check(os.WriteFile(ts.MkAbs(args[1]), []byte(blocks[i].text), 0o644))
-	}
-}
-
-func scriptPage(ts *testscript.TestScript) markdown {
-	m, err := readMarkdown(filepath.Join(ts.Getenv("REPO"), "docs", ts.Name()+".md"))
-	if errors.Is(err, os.ErrNotExist) {
-		m, err = readMarkdown(filepath.Join(ts.Getenv("REPO"), ts.Name()+".md"))
-	}
-	ts.Check(err)
-	return m
-}
-
-func nextShown(ts *testscript.TestScript, name string) shownCommand {
-	commands, err := scriptPage(ts).commands()
-	ts.Check(err)
-	next, _ := strconv.Atoi(ts.Getenv("SHOWN")) // unset at first
-	if next >= len(commands) || !slices.Contains(commands[next].args, name) {
-		ts.Fatalf("command %d of the page is not `b3u %s`; it has %v", next+1, name, commands)
-	}
-	ts.Setenv("SHOWN", strconv.Itoa(next+1))
-	return commands[next]
-}
 
 // shownCommand is a call of b3u in a shell block.
 type shownCommand struct {
@@ -112,7 +66,11 @@ func (c shownCommand) parse() error {
 	return errors.Join(cmd.ValidateArgs(cmd.Flags().Args()), cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
 }
 
-func TestDocsCommandsParseAndHaveAScript(t *testing.T) {
+// testedElsewhere are the languages of blocks that need no line of their own. The
+// fleet's tests run its systemd unit, and a diagram is no example.
+var testedElsewhere = []string{"sh", "dag", "ini", "diagram"}
+
+func TestDocsExamplesParseAndHaveAScript(t *testing.T) {
 	eachMarkdown(t, func(t *testing.T, name string, m markdown) {
 		commands, err := m.commands()
 		if err != nil {
@@ -128,8 +86,17 @@ func TestDocsCommandsParseAndHaveAScript(t *testing.T) {
 		}
 		script := "testdata/docs/" + strings.TrimSuffix(filepath.Base(name), ".md") + ".txtar"
 		lines, _ := os.ReadFile("../../" + script) // a page without commands needs none
-		if n := len(regexp.MustCompile(`(?m)^(shown|unrun) `).FindAll(lines, -1)); n != len(commands) {
-			t.Errorf("%s has %d `shown` or `unrun` lines, and needs one for each of %v", script, n, commands)
+		if n := len(regexp.MustCompile(`(?m)^(shown |served$)`).FindAll(lines, -1)); n != len(commands) {
+			t.Errorf("%s has %d `shown` or `served` lines, and needs one for each of %v", script, n, commands)
+		}
+		used := map[int]bool{}
+		for _, named := range regexp.MustCompile(`(?m)^(?:saved|printed) '([^']*)'`).FindAllSubmatch(lines, -1) {
+			used[m.block(string(named[1]))] = true
+		}
+		for i, block := range m.blocks {
+			if !used[i] && !slices.Contains(testedElsewhere, block.language) {
+				t.Errorf("%s needs a `saved` or `printed` line for:\n%s", script, block.text)
+			}
 		}
 	})
 }
@@ -188,6 +155,9 @@ func TestDocsGraphsRun(t *testing.T) {
 				if strings.Contains(graph, "run = go ") {
 					s.write("go.mod", "module example.com/greeter\n\ngo 1.26\n")
 					s.write("greeter.go", "package main\n\nfunc main() {}\n")
+				}
+				if strings.Contains(graph, "$CC") {
+					t.Skip("the page's script runs it, on C files")
 				}
 				if strings.Contains(graph, "agent = ") {
 					standInForAgents(s)

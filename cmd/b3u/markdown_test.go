@@ -42,6 +42,11 @@ func readMarkdown(path string) (m markdown, err error) {
 	return m, err
 }
 
+// block returns the index of the first block that holds text, or -1.
+func (m markdown) block(text string) int {
+	return slices.IndexFunc(m.blocks, func(b codeBlock) bool { return strings.Contains(b.text, text) })
+}
+
 // addAnchor names a heading as GitHub does.
 func (m *markdown) addAnchor(heading *blackfriday.Node) {
 	var name strings.Builder

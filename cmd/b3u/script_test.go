@@ -37,6 +37,9 @@ var buildCache = sync.OnceValue(func() string {
 // scriptCommands can be added to by other test files.
 var scriptCommands = map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "await": await}
 
+// testKey finds the test among a script's values.
+type testKey struct{}
+
 // runScripts starts each script of a folder in $WORK/ws, with $WORK/home as its
 // home. So the user's file is home/config/b3u/config.yaml, and the trails are in
 // home/state.
@@ -50,6 +53,7 @@ func runScripts(t *testing.T, folder string) {
 		Setup: func(env *testscript.Env) error {
 			home := filepath.Join(env.WorkDir, "home")
 			env.Vars = append(append(env.Vars, hermetic(home)...), "REPO="+repo)
+			env.Values[testKey{}] = t
 			env.Cd = filepath.Join(env.WorkDir, "ws")
 			return errors.Join(os.MkdirAll(home, 0o755), os.MkdirAll(env.Cd, 0o755))
 		},
