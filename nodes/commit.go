@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/b3ubot/b3u/dag"
+	"github.com/b3ubot/b3u/evidence"
 	"github.com/b3ubot/b3u/internal/repo/refusal"
 	"github.com/b3ubot/b3u/internal/repo/tools"
 	"github.com/b3ubot/b3u/internal/repo/tree"
@@ -26,7 +27,11 @@ func runCommit(ctx context.Context, x *executor, t *scheduler.Task, call tools.C
 		return scheduler.Result{Recheck: why}
 	}
 	surface, headNote, backNote := x.tools(t.Node), scheduler.NodeNote(t.Node, "head"), scheduler.NodeNote(t.Node, "taken-back")
-	call.Applied, call.Branch, call.Before, call.TakenBack = appliedFiles(t.State), chosenBranch(t), t.Note(headNote), t.Note(backNote)
+	applied, edits := appliedFiles(t.State)
+	if len(edits) > 0 { // a commit that a crash hid before those edits lacks the writes after them
+		headNote += ":" + evidence.Sum([]byte(toNote(edits)))
+	}
+	call.Applied, call.Branch, call.Before, call.TakenBack = applied, chosenBranch(t), t.Note(headNote), t.Note(backNote)
 	covered := fromNote[map[string]string](t.Note(committedNote))
 	for _, file := range call.Applied {
 		if hash, known := covered[file.Path]; known && hash == file.Hash {

@@ -80,6 +80,8 @@ func (toolCall) run(ctx context.Context, x *executor, t *scheduler.Task) schedul
 	switch {
 	case applies(t.Node):
 		return runApply(ctx, x, t)
+	case portsOf(t.Node).effect == tools.Commits:
+		return runOnWritten(ctx, x, t, runBuiltin)
 	case t.Node.Has("tool"):
 		return runBuiltin(ctx, x, t)
 	case isAgent(t.Node):
@@ -89,6 +91,11 @@ func (toolCall) run(ctx context.Context, x *executor, t *scheduler.Task) schedul
 	case isService(t.Node):
 		return runWatchedService(ctx, x, t)
 	}
+	return runOnWritten(ctx, x, t, runCommand)
+}
+
+// runCommand runs a command in the workspace.
+func runCommand(ctx context.Context, x *executor, t *scheduler.Task) scheduler.Result {
 	ran, err := x.commands.run(ctx, t, nil)
 	return x.commands.result(t, ran, err)
 }

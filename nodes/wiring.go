@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/b3ubot/b3u/dag"
+	"github.com/b3ubot/b3u/internal/repo/tools"
 )
 
 // wiring says where each node's proposal comes from. A source is a node whose
@@ -19,6 +20,8 @@ type wiring struct {
 	once       []*dag.Node
 	outputs    func() *outputIndex
 	byVariable func() map[string]*namesakes // by scopedName
+
+	commitsWritten bool // a git_commit names no paths
 }
 
 // wirings remembers the wiring of the last two graphs, since attempts outlast a graph that
@@ -74,7 +77,9 @@ func wire(g *dag.Graph) *wiring {
 		if n.Once {
 			w.once = append(w.once, n)
 		}
-		role := portsOf(n).proposal
+		ports := portsOf(n)
+		w.commitsWritten = w.commitsWritten || ports.effect == tools.Commits && len(n.List("args")) == 0
+		role := ports.proposal
 		if role.takesProposal() {
 			w.connect(n, role, found)
 		}
