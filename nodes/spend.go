@@ -36,7 +36,7 @@ func (p *providers) client(n *dag.Node) (*pal.Client, error) {
 	}
 	client, err := p.byName(n.Text("provider"))
 	if err != nil {
-		return nil, err
+		return client, err
 	}
 	return client, client.CheckLimit(p.limit)
 }

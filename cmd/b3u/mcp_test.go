@@ -109,6 +109,17 @@ func TestMCPStaysWithinItsBounds(t *testing.T) {
 	a.uses("execute", `{"target":"once.dag","fresh":true}`, "error", "`once`")
 }
 
+func TestMCPLeavesASharedBudgetToItsBatch(t *testing.T) {
+	t.Parallel()
+	s := agentSite(t)
+	s.write("../paid.dag", "dag 1\nnode draft provider_run\n  prompt = Lengthen the greeting\n")
+	s.expect(1, "b3u", "batch", "../paid.dag", ".", "--max-tokens", "1")
+	a := connectAgent(s)
+	for range 2 { // the first call must not make the limit the run's own
+		a.uses("execute", `{"target":"steps/paid.dag"}`, "error", "shares its batch's budget")
+	}
+}
+
 func TestMCPKeepsToATemplatesRun(t *testing.T) {
 	t.Parallel()
 	s := agentSite(t)

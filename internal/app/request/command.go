@@ -32,8 +32,12 @@ func (r Request) Command(words ...string) Command {
 	return c
 }
 
-// Execute returns the `execute` command that repeats the request for a target.
+// Execute returns the `execute` command that repeats the request for a target. For a run
+// that shares a budget it is `resume`, since `execute` would give it the batch's limit as its own.
 func (r Request) Execute(target string) Command {
+	if r.SharesBudget() {
+		return Command{Words: []string{"resume", target}}
+	}
 	r.Fresh = false // it has taken effect, and a second one would throw the run away
 	return r.Command(append([]string{"execute", target}, r.Nodes...)...)
 }

@@ -20,6 +20,9 @@ func Resumed(t lifecycle.Target, given request.Request) (request.Request, error)
 	}
 	r, err := Inherit(t, given)
 	r.Workspace, r.Target, r.Resume = t.Workspace, t.Name(), true
+	if r.SharesBudget() && given.Flags["max-tokens"]+given.Flags["max-cost"] != "" { // that limit is the run's own
+		r.Batch.Shared = false
+	}
 	if t.Template {
 		r.Values, r.Nodes = st.Values(r.Values), st.Graph.Chosen()
 	}
@@ -56,7 +59,9 @@ func Inherit(t lifecycle.Target, given request.Request) (request.Request, error)
 		return given, err
 	}
 	r := last.Overridden(given)
-	if command := r.Execute(t.Name()).String(); request.Plantable(t.Place) && command != given.Execute(t.Name()).String() {
+	spelled := r
+	spelled.Batch = nil // so that the command shows all of the request
+	if command := spelled.Execute(t.Name()).String(); request.Plantable(t.Place) && command != given.Execute(t.Name()).String() {
 		return given, fmt.Errorf("B3U_HOME lies inside the workspace, so the repository could have supplied the last request, and nothing ran; if this is yours, run it: %s", command)
 	}
 	return r, nil

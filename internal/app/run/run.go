@@ -3,8 +3,10 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"strconv"
 
 	"github.com/b3ubot/b3u/dag"
@@ -94,6 +96,16 @@ func (r *Run) Share(budget *pal.Meter) {
 	}
 }
 
+// leftToBatch refuses every provider to a run that goes on outside its batch. Only the
+// batch knows how much of the limit is left.
+func (r *Run) leftToBatch(byName func(string) (*pal.Client, error)) func(string) (*pal.Client, error) {
+	return func(name string) (*pal.Client, error) {
+		client, _ := byName(name) // the batch reports a fault
+		return client, fmt.Errorf("%s shares its batch's budget, so alone it calls no provider; give `b3u resume` a --max-tokens or --max-cost of its own, or go on with the batch: %s",
+			r.Target.Name(), cmp.Or(r.Request.Batch.Again, "run it again"))
+	}
+}
+
 // DryRun returns what Execute would do, having written nothing.
 func (r *Run) DryRun(ctx context.Context) (*scheduler.Plan, map[*dag.Node]nodes.Egress, error) {
 	return lifecycle.DryRun(ctx, r.Workspace, r.Target, r.Options)
@@ -104,6 +116,9 @@ func (r *Run) Execute(ctx context.Context, exporter *metrics.Exporter) Outcome {
 	o := r.Options
 	if r.Request.Yes {
 		o.Ask = decide.Yes(o.Ask)
+	}
+	if r.Request.SharesBudget() && o.Shared == nil {
+		o.Provider = r.leftToBatch(o.Provider)
 	}
 	exporter.Watch(r.Workspace, &o)
 	end := r.connect(&o)

@@ -125,7 +125,9 @@ func (s *Server) open(req request.Request) (*run.Run, error) {
 	if absolute, _ := filepath.Abs(req.ConfigFile); last.ConfigFile != req.ConfigFile && last.ConfigFile != absolute {
 		return nil, fmt.Errorf("%s last ran with another configuration file than this server's, so nothing ran; a person can resume it", r.Target.Name())
 	}
-	req.Flags, req.Variables = last.Flags, last.Variables
+	if req.Flags, req.Variables = last.Flags, last.Variables; last.SharesBudget() {
+		req.Batch = last.Batch
+	}
 	return run.Open(s.User, req)
 }
 
