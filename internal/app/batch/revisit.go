@@ -26,7 +26,7 @@ func (r *Runner) revisit(ctx context.Context, w Workspace) error {
 	n := r.editedChange(ctx, w, v)
 	switch {
 	case n == nil:
-		return r.takeUpReopened(ctx, v)
+		return r.takeUpReopened(ctx, w, v)
 	case w.URL == "":
 		return fmt.Errorf("the template's %s was edited after its change was applied here, and would now work on top of that change; "+
 			"take the old change out of the files and the branch, and run again with --fresh", n.ID)
@@ -68,7 +68,7 @@ func staleProposer(p *scheduler.Plan) *dag.Node {
 }
 
 // takeUpReopened resets the nodes that skipped a closed request, once that is open again.
-func (r *Runner) takeUpReopened(ctx context.Context, v *view.View) error {
+func (r *Runner) takeUpReopened(ctx context.Context, w Workspace, v *view.View) error {
 	var skipped []string
 	for _, n := range v.Graph.Nodes {
 		if n.Kind == nodes.ToolCall && v.Status(n) == dag.Skipped && usesTool(n.Text("tool"), "pull_request") {
@@ -81,6 +81,6 @@ func (r *Runner) takeUpReopened(ctx context.Context, v *view.View) error {
 	if o := OutcomeOf(v); o.Skipped == "" || AskForge(ctx, r.User.Forges(), o).State != forge.Open {
 		return nil
 	}
-	_, err := run.Reset(v.Place, skipped)
+	_, err := run.Reset(ctx, v.Place, skipped, func() (*run.Run, error) { return r.open(w) })
 	return err
 }

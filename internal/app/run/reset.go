@@ -3,10 +3,12 @@ package run
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"slices"
 
 	"github.com/b3ubot/b3u/dag"
+	"github.com/b3ubot/b3u/internal/app/lifecycle"
 	"github.com/b3ubot/b3u/internal/app/view"
 	"github.com/b3ubot/b3u/nodes"
 	"github.com/b3ubot/b3u/scheduler"
@@ -15,8 +17,9 @@ import (
 
 // Reset clears the evidence of the named nodes and their descendants, or of all
 // nodes if none is named, and returns the ids of those that had any. It first mends a
-// merge conflict that is only in evidence.
-func Reset(place runfile.Place, ids []string) (cleared []string, err error) {
+// merge conflict that is only in evidence. If a handler or a clean-up would be forgotten, it
+// calls open for the run, and first runs those that are still to come, as a new run does.
+func Reset(ctx context.Context, place runfile.Place, ids []string, open func() (*Run, error)) (cleared []string, err error) {
 	mended, err := place.Mend()
 	if err != nil {
 		return nil, err
@@ -28,16 +31,26 @@ func Reset(place runfile.Place, ids []string) (cleared []string, err error) {
 	if place.Template && len(snapshot.Graph.Nodes) == 0 { // it has never run
 		return []string{}, nil
 	}
-	if _, err := findNodes(snapshot.Graph, ids); err != nil { // before the lock, which writes
+	named, err := findNodes(snapshot.Graph, ids) // before the lock, which writes
+	if err != nil {
 		return nil, err
+	}
+	// Evidence that came with a clone is about another machine.
+	if owed := forgotten(snapshot.State(), named); owed != nil && !snapshot.Running && (lifecycle.Target{Place: place}).HasJournal() {
+		r, err := open()
+		if err == nil {
+			err = nodes.CleanUp(ctx, place, r.Options)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s is still to run, so nothing was cleared: %w", owed.ID, err)
+		}
 	}
 	file, err := snapshot.Lock()
 	if err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, file.Close()) }()
-	named, err := findNodes(file.Graph, ids)
-	if err != nil {
+	if named, err = findNodes(file.Graph, ids); err != nil {
 		return nil, err
 	}
 	rec := nodes.Rerun(scheduler.Reset(file.State(), named...), file.Graph, named...)
@@ -51,6 +64,25 @@ func Reset(place runfile.Place, ids []string) (cleared []string, err error) {
 		}
 	}
 	return cleared, file.Commit([]scheduler.Record{rec})
+}
+
+// forgotten returns an on node that is still to come, and would not be after a reset, or nil.
+func forgotten(s *scheduler.State, named []*dag.Node) *dag.Node {
+	if len(s.Graph.Handlers()) == 0 {
+		return nil
+	}
+	o := scheduler.Options{Kinds: nodes.Kinds()}
+	before, owes, _ := o.Abandons(s) // what cannot be planned cannot be run
+	if !owes {
+		return nil
+	}
+	after, owes, _ := o.Abandons(s.After(scheduler.Reset(s, named...)))
+	for _, n := range s.Graph.Handlers() {
+		if before.Owed(n) && (!owes || !after.Owed(n)) {
+			return n
+		}
+	}
+	return nil
 }
 
 func findNodes(g *dag.Graph, ids []string) (found []*dag.Node, err error) {

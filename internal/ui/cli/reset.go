@@ -18,13 +18,22 @@ starts again, unless it is named here.`,
 		Example: `  b3u reset ci.dag test
   b3u reset step.1`,
 		Args: program.Takes(1, -1),
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
 			t, err := a.target(args[0])
 			if err != nil {
 				return err
 			}
-			cleared, err := run.Reset(t.Place, args[1:])
-			if err != nil {
+			ctx, stop := a.Interruptible(cmd.Context())
+			defer stop()
+			progress := a.NewProgress()
+			cleared, err := run.Reset(ctx, t.Place, args[1:], func() (*run.Run, error) {
+				r, err := a.reopen(cmd, args[0])
+				if err == nil {
+					r.Options.Observe = progress.Observe
+				}
+				return r, err
+			})
+			if progress.Stop(); err != nil {
 				return err
 			}
 			return a.Result(map[string]any{"cleared": cleared}, "cleared the evidence of %s in %s", text.Count(len(cleared), "node"), t.Path)
