@@ -97,7 +97,7 @@ func (x *executor) agentFor(n *dag.Node) (a agentRun, err error) {
 	if api == "" || api != a.API {
 		return a, fmt.Errorf("provider %s is of another type: %s", a.client.Name(), advice)
 	}
-	if err != nil { // the provider is the right one, but cannot be held to the limit
+	if err != nil { // the provider is the right one, but cannot be held to a limit
 		return a, err
 	}
 	program, err := exec.LookPath(a.Command[0])
@@ -183,8 +183,14 @@ func (a agentRun) run(ctx context.Context, x *executor, t *scheduler.Task, comma
 	running, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	var refused string
+	settled := log.Spent()
+	// Requests that are under way are on record by an estimate, which stands after a kill.
+	charge := func(a pal.Attempt, underWay pal.Spend) error {
+		settled = settled.Add(a.Spend)
+		return log.Charge(a, settled.Add(underWay))
+	}
 	g := gateway.New(gateway.Options{
-		Client: a.client, Meters: []*pal.Meter{x.providers.meter, x.providers.shared}, Charge: log.Charge, Stop: stop,
+		Client: a.client, Meters: []*pal.Meter{x.providers.meter, x.providers.shared}, Charge: charge, Stop: stop,
 		Origin: pal.Origin{Workspace: x.requests.workspace, Graph: x.graph, Node: t.Node.ID}, Turns: t.Node.Count("turns", defaultAgentTurns), Idle: agentIdle,
 		Refused: func(route string, why error) error {
 			refused = fmt.Sprintf("a request of the agent's (%.80s) was refused: %s", text.VisibleLine(route), surface.Procs.Mask([]byte(why.Error())))
@@ -217,7 +223,7 @@ func stoppedAgent(x *executor, result scheduler.Result, cause error) scheduler.R
 	failure, classified := errors.AsType[*pal.Error](cause)
 	switch {
 	case errors.Is(cause, gateway.ErrOutOfTurns):
-		result.Err, result.Cause = fmt.Errorf("%w; raise the node's `turns`, or give it a smaller task", result.Err), CauseNoChange
+		result.Err, result.Cause = fmt.Errorf("%w; raise the node's `turns`, or give it a smaller task", result.Err), CauseExit
 	case errors.Is(cause, gateway.ErrIdle):
 		result.Cause = CauseExit
 	default:

@@ -26,6 +26,10 @@ type call struct {
 	waited  time.Duration // for rate limits
 }
 
+// prepaid is a Provider that is told, just before a request leaves, what that is charged if
+// no reply comes. OnAttempt follows with the real figure, unless the process dies first.
+type prepaid interface{ Prepay(Spend) error }
+
 // Call gets one reply, over as many attempts as that takes and the options
 // allow. A reply that a budget's cap cut short is an ErrBudget.
 func (c *Client) Call(ctx context.Context, req Request, o CallOptions) (Reply, error) {
@@ -84,6 +88,11 @@ func (k *call) attempt(ctx context.Context) (_ Reply, report Attempt, _ error) {
 	}
 	if err := k.recordRequest(k.head, req, k.thread); err != nil {
 		return Reply{}, report, err
+	}
+	if p, is := k.provider.(prepaid); is {
+		if err := p.Prepay(spendOf(req, Reply{}, k.prices())); err != nil {
+			return Reply{}, report, err
+		}
 	}
 
 	began := time.Now()

@@ -196,6 +196,9 @@ func TestAnAgentsFaultsAreNamed(t *testing.T) {
 				s.write("run.dag", agentGraph(c.keys))
 				output := s.b3u(1, strings.Fields("execute run.dag --yes "+c.flag)...)
 				says(s.site, output, c.want)
+				if strings.Contains(s.read("run.dag"), "@cause = no-change") != (name == "no change") {
+					t.Errorf("the cause is wrong in:\n%s", s.read("run.dag"))
+				}
 				egress := s.read("../state/egress.jsonl")
 				s.lacks(output+egress, realKey)
 				sent, recorded := len(server.Requests()), strings.Count(egress, `"type":"request"`)
@@ -238,6 +241,30 @@ func TestAnAgentEndsWithB3uAndStartsOver(t *testing.T) {
 		left, _ := filepath.Glob(s.path("../tmp/b3u-*/*"))
 		if s.read("value") != "2\n" || len(left) > 0 {
 			s.Errorf("value %q, and left: %v", s.read("value"), left)
+		}
+	})
+}
+
+func TestAnAgentsRequestIsChargedHoweverB3uEnds(t *testing.T) {
+	onEachSandbox(t, func(site confinedSite) {
+		for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGKILL} {
+			site.Run(signal.String(), func(t *testing.T) {
+				s, ended := confinedSite{newSite(t), site.env}, make(chan struct{})
+				server := s.withAgent("ask "+strings.Repeat("word", 1000), "", fakeapi.Reply{Ending: fakeapi.Stalled}, fakeapi.Reply{Text: "ok"})
+				s.write("run.dag", agentGraph(""))
+				s.check(os.Mkdir(s.path("../tmp"), 0o700))
+				s.env = append(s.env, "TMPDIR="+s.path("../tmp"))
+				b3u := s.command(s.argv("execute", "run.dag", "--max-tokens=1500")...)
+				s.check(b3u.Start())
+				go func() { _ = b3u.Wait(); close(ended) }()
+				until(s.site, ended, func() bool { return len(server.Requests()) == 1 })
+				s.check(b3u.Process.Signal(signal))
+				<-ended
+				says(s.site, s.b3u(1, "resume"), "of 1500 tokens are spent")
+				if sent := len(server.Requests()); sent != 1 {
+					t.Errorf("%d requests of 1,000 tokens were sent", sent)
+				}
+			})
 		}
 	})
 }

@@ -137,12 +137,24 @@ func (l Log) getJSON(digest string, v any) error {
 	return json.Unmarshal(data, v)
 }
 
-// Charge records an attempt that was made outside a Conversation.
-func (l Log) Charge(a pal.Attempt) error { return l.charge(a, map[string]string{}) }
+// Charge records an attempt that was made outside a Conversation, and all that is spent
+// with it. An attempt with no outcome only sets that sum.
+func (l Log) Charge(a pal.Attempt, spent pal.Spend) error {
+	notes := map[string]string{l.SpentNote: encode(spent)}
+	if a.Outcome == "" {
+		return l.Journal.Record(notes, nil)
+	}
+	return l.record(a, notes)
+}
 
-// charge records an attempt. Metrics and progress read its fact.
+// charge records an attempt, and adds it to what is spent.
 func (l Log) charge(a pal.Attempt, notes map[string]string) error {
 	notes[l.SpentNote] = encode(l.Spent().Add(a.Spend))
+	return l.record(a, notes)
+}
+
+// record stores notes, with the fact of an attempt that metrics and progress read.
+func (l Log) record(a pal.Attempt, notes map[string]string) error {
 	fact := map[string]string{
 		"provider": a.Provider, "outcome": a.Outcome, "model": a.Model, "seconds": strconv.FormatFloat(a.Duration.Seconds(), 'f', 6, 64),
 		"tokens_in": strconv.FormatInt(a.Spend.TokensIn, 10), "tokens_out": strconv.FormatInt(a.Spend.TokensOut, 10),

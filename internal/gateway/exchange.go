@@ -21,6 +21,7 @@ type exchange struct {
 	agent     http.ResponseWriter
 	can       pal.Capabilities
 	runs      pal.Runs
+	prepay    func(pal.Spend) error
 
 	sent    bool           // the request has left
 	began   bool           // the agent has a part of the response
@@ -34,6 +35,9 @@ func (x *exchange) Capabilities() pal.Capabilities {
 }
 
 func (x *exchange) Abort(runID string) { x.runs.Abort(runID) }
+
+// Prepay is called by the client before each Run.
+func (x *exchange) Prepay(s pal.Spend) error { return x.prepay(s) }
 
 func (x *exchange) Run(ctx context.Context, call pal.Request) iter.Seq2[pal.Response, error] {
 	x.sent = true

@@ -37,9 +37,9 @@ type Options struct {
 	// Idle is how long the agent may go without a request.
 	Idle time.Duration
 
-	// These are called one at a time. Charge gets each attempt that was sent, and Refused
-	// each request that was not.
-	Charge  func(pal.Attempt) error
+	// These are called one at a time. Charge gets each attempt that was sent, a zero one before it
+	// leaves, and with both an estimate for all that are under way. Refused gets each request that was not sent.
+	Charge  func(a pal.Attempt, underWay pal.Spend) error
 	Refused func(route string, why error) error
 	// Stop asks for the agent to be ended.
 	Stop func(cause error)
@@ -63,13 +63,14 @@ type Gateway struct {
 	mu            sync.Mutex // guards the callbacks, and:
 	turns, counts int
 	open          int
+	underWay      map[*exchange]pal.Spend
 	stopped       error
 	lastFailure   error
 }
 
 // New returns a gateway, which the caller must close.
 func New(o Options) *Gateway {
-	g := &Gateway{Options: o, key: "b3u-" + rand.Text()}
+	g := &Gateway{Options: o, key: "b3u-" + rand.Text(), underWay: map[*exchange]pal.Spend{}}
 	g.forwarder, _ = o.Client.Forwarder()
 	g.api, g.model = g.forwarder.Target()
 	g.idle = time.AfterFunc(o.Idle, func() { g.stop(fmt.Errorf("%w: it has sent no request for %s", ErrIdle, o.Idle)) })
@@ -151,10 +152,11 @@ func (g *Gateway) pass(w http.ResponseWriter, r *http.Request, route route, body
 	thread := g.threads.take(req.entries)
 	defer g.threads.release(thread)
 	options := pal.CallOptions{Thread: &thread.Thread}
+	x := &exchange{forwarder: g.forwarder, request: req, agent: w, can: g.Client.Capabilities(), prepay: func(pal.Spend) error { return nil }}
 	if !route.counts {
-		options.Meters, options.OnAttempt = g.Meters, g.charge
+		x.prepay = func(estimate pal.Spend) error { return g.charge(x, pal.Attempt{}, estimate) }
+		options.Meters, options.OnAttempt = g.Meters, func(a pal.Attempt) error { return g.charge(x, a, pal.Spend{}) }
 	}
-	x := &exchange{forwarder: g.forwarder, request: req, agent: w, can: g.Client.Capabilities()}
 	call := pal.Request{Context: req.entries, Origin: g.Origin, Cache: true, Budget: pal.Budget{MaxOutputTokens: req.maxTokens}}
 	_, err = g.Client.With(x).Call(r.Context(), call, options)
 	if !route.counts && r.Context().Err() == nil {
@@ -179,10 +181,18 @@ func (g *Gateway) takeTurn(route route) error {
 	return nil
 }
 
-func (g *Gateway) charge(a pal.Attempt) error {
+// charge reports an attempt of x's, and sets the estimate for what x has under way.
+func (g *Gateway) charge(x *exchange, a pal.Attempt, estimate pal.Spend) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return g.Charge(a)
+	if g.underWay[x] = estimate; estimate == (pal.Spend{}) {
+		delete(g.underWay, x)
+	}
+	var all pal.Spend
+	for _, s := range g.underWay {
+		all = all.Add(s)
+	}
+	return g.Charge(a, all)
 }
 
 // ended stops the agent after a failure that it can do nothing about. It can shorten a
