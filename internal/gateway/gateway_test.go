@@ -55,7 +55,7 @@ func newFixture(t testing.TB, api string, limit int64, replies ...fakeapi.Reply)
 	f.trail = evidence.OpenTrail(f.path)
 	f.Gateway = New(Options{
 		Client: pal.NewClient("work", adapter, f.trail, pal.ClientOptions{Retries: 1}), Meters: []*pal.Meter{f.meter}, Turns: 1 << 20, Idle: time.Hour,
-		Charge: func(pal.Attempt) error { return nil }, Refused: func(string, error) error { return nil }, Stop: func(cause error) { f.stopCauses <- cause },
+		Charge: func(pal.Attempt, pal.Spend) error { return nil }, Refused: func(string, error) error { return nil }, Stop: func(cause error) { f.stopCauses <- cause },
 	})
 	f.front = httptest.NewServer(f.Gateway)
 	t.Cleanup(func() {
