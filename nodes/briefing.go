@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/b3ubot/b3u/dag"
+	"github.com/b3ubot/b3u/internal/rejection"
 	"github.com/b3ubot/b3u/internal/repo/proposal"
 	"github.com/b3ubot/b3u/internal/repo/reply"
 	"github.com/b3ubot/b3u/internal/sys/text"
@@ -42,20 +43,11 @@ func (r *Reader) brief(o *Option, p *proposal.Proposal) {
 }
 
 // rejections returns, oldest first, what people have rejected at a gate in this run.
-func (r *Reader) rejections(gate *dag.Node) (rejected []scheduler.Decision) {
+func (r *Reader) rejections(gate *dag.Node) []scheduler.Decision {
 	if !r.state.Rejected(gate) { // spares a batch the reading of every journal
 		return nil
 	}
-	events, _ := r.place.History() // the diff can be judged without them
-	for _, e := range events {
-		d := e.Decision
-		// An attempt that a crash cut short records its decision again.
-		if d != nil && !d.Approved && d.Edited == "" && !slices.ContainsFunc(rejected, func(known scheduler.Decision) bool { return known.At.Equal(d.At) }) &&
-			slices.ContainsFunc(e.Changes, func(c scheduler.Change) bool { return c.Node == gate.ID && len(c.Evidence) > 0 }) {
-			rejected = append(rejected, *d)
-		}
-	}
-	return rejected
+	return rejection.At(r.place, gate.ID)
 }
 
 // finishedWith returns the node and its proposal, if the event says that a node is done with one.

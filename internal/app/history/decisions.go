@@ -18,23 +18,6 @@ func decisionAt(e events.Event, node string) *scheduler.Decision {
 	return nil
 }
 
-// Rejections returns, oldest first, what people have rejected at a question's node: all
-// of this run, and of earlier runs those of the very content that is on offer.
-func Rejections(v *view.View, q scheduler.Question) (rejected []scheduler.Decision) {
-	run := 0
-	_, _ = events.Read(v.Place, events.Cursor{}, func(e events.Event) { // the question can be judged without them
-		if e.Run != run {
-			run, rejected = e.Run, slices.DeleteFunc(rejected, func(d scheduler.Decision) bool { return !slices.Contains(q.Contents, d.Content) })
-		}
-		d := decisionAt(e, q.Node.ID)
-		// An attempt that a crash cut short records its decision again.
-		if d != nil && !d.Approved && d.Edited == "" && !slices.ContainsFunc(rejected, func(known scheduler.Decision) bool { return known.At.Equal(d.At) }) {
-			rejected = append(rejected, *d)
-		}
-	})
-	return rejected
-}
-
 // DecisionOn returns the decision that was made on one asking of a node, or nil.
 func DecisionOn(v *view.View, n *dag.Node, ticket string) (made *scheduler.Decision) {
 	var asked *scheduler.Question

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/b3ubot/b3u/dag"
-	past "github.com/b3ubot/b3u/internal/app/history"
 	"github.com/b3ubot/b3u/internal/app/lifecycle"
 	"github.com/b3ubot/b3u/internal/app/review"
+	"github.com/b3ubot/b3u/internal/rejection"
 	"github.com/b3ubot/b3u/nodes"
 	"github.com/b3ubot/b3u/scheduler"
 )
@@ -75,7 +75,7 @@ func questionsOf(root string, st *lifecycle.Status) (all []question) {
 			q.exact = strings.Join(q.alone.IDs(), " ")
 			q.key = fmt.Sprintf("%s %v %q %t", cmp.Or(q.alone.Lines(), q.exact), m.Verdicts, m.Warnings, m.Declined)
 		}
-		q.rejections = past.Rejections(st.View, open)
+		q.rejections = rejection.At(st.Place, open.Node.ID, open.Contents...)
 		for _, d := range q.rejections {
 			q.key += fmt.Sprintf(" %q %q %t", d.By, d.Reason, slices.Contains(q.Contents, d.Content))
 		}

@@ -131,6 +131,20 @@ func TestTheChosenCandidateIsWritten(t *testing.T) {
 	same(t, "the file", s.read(root, "greet.txt"), "good day\n")
 }
 
+func TestARejectionIsShownInALaterRunWithTheSameChange(t *testing.T) {
+	s := newSite(t)
+	root := s.execute(s.add("ws", greeting()), dag.Waiting)
+	s.serve()
+	s.decide(decision("reject", "too curt", get[queue](s, "/api/reviews").Groups[0], 0), http.StatusOK)
+	s.execute(root, dag.Declined)
+	s.execute(root, dag.Waiting, func(o *nodes.Options) { o.Fresh = true })
+	s.serve()
+	g := get[queue](s, "/api/reviews").Groups[0]
+	if len(g.Review.Rejections) != 1 || g.Review.Rejections[0].Reason != "too curt" || !g.Drafts[0].Rejected {
+		t.Fatalf("got %+v", g.Review.Rejections)
+	}
+}
+
 func TestAnOperationIsShownOnceWithEachDetail(t *testing.T) {
 	s := newSite(t)
 	for _, name := range []string{"a", "longer"} {
