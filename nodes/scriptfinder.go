@@ -19,7 +19,9 @@ import (
 type scriptFinder struct {
 	exists func(name string) bool
 	glob   func(pattern string) []string
-	read   func(name string) string
+	read   func(name string, largest int64) (text string, ok bool)
+	// deep has it look into the scripts that it finds.
+	deep bool
 
 	dirs      []string            // each folder that the command may be in by now
 	variables map[string][]string // the words that each may stand for
@@ -45,6 +47,13 @@ func newScriptFinder(n *dag.Node, ws *workspace.Workspace) *scriptFinder {
 			matches, _ := ws.Glob(pattern) // one that leads outside has none
 			return matches
 		},
+		read: func(name string, largest int64) (string, bool) {
+			if info, err := ws.Stat(name); err != nil || !info.Mode().IsRegular() || info.Size() > largest {
+				return "", false
+			}
+			content, err := ws.ReadFile(name)
+			return string(content), err == nil
+		},
 	}
 }
 
@@ -55,16 +64,20 @@ func findChecks(s *scheduler.State, gate *dag.Node, ws *workspace.Workspace) *sc
 	f.glob = func(pattern string) []string {
 		return slices.DeleteFunc(all(pattern), func(name string) bool { return wroteFile(s, name) })
 	}
-	f.read = func(name string) string {
-		if info, err := ws.Stat(name); err != nil || info.Size() > 256<<10 {
-			return ""
-		}
-		content, _ := ws.ReadFile(name)
-		return string(content)
-	}
-	f.command(argvOf(gate))
-	f.script(gate.Text("script"))
+	f.deep = true
+	f.node(gate)
 	return f
+}
+
+func (f *scriptFinder) node(n *dag.Node) {
+	f.command(argvOf(n))
+	f.script(n.Text("script"))
+}
+
+// source returns the text of a script to look into, or "".
+func (f *scriptFinder) source(name string) string {
+	text, _ := f.read(name, 256<<10)
+	return text
 }
 
 // add notes a name or glob from every folder, and returns the files that exist.
@@ -110,10 +123,10 @@ func (f *scriptFinder) indirectly(find func()) {
 // follow looks into the scripts that a program starts. With no program, their first lines name it.
 func (f *scriptFinder) follow(program string, files []string) {
 	for _, file := range files[:min(len(files), 100)] {
-		if f.read == nil {
+		if !f.deep {
 			return
 		}
-		text := f.read(file)
+		text := f.source(file)
 		first, _, _ := strings.Cut(text, "\n")
 		switch by := cmp.Or(program, first); {
 		case program == "" && !strings.HasPrefix(first, "#!"):
@@ -199,8 +212,10 @@ func (f *scriptFinder) listed(argv []string) {
 	}
 }
 
+var makefileNames = []string{"GNUmakefile", "makefile", "Makefile"}
+
 func (f *scriptFinder) makefiles(args []string) {
-	dir, names := "", []string{"GNUmakefile", "makefile", "Makefile"}
+	dir, names := "", makefileNames
 	for i := 1; i < len(args); i++ {
 		switch args[i-1] {
 		case "-C":
@@ -211,8 +226,8 @@ func (f *scriptFinder) makefiles(args []string) {
 	}
 	for _, name := range names {
 		for _, file := range f.add(path.Join(dir, name)) {
-			if f.read != nil {
-				f.indirectly(func() { f.recipes(dir, f.read(file)) })
+			if f.deep {
+				f.indirectly(func() { f.recipes(dir, f.source(file)) })
 			}
 		}
 	}
