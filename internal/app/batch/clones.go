@@ -104,7 +104,12 @@ func branchesOf(g *dag.Graph) (names []string) {
 
 // OpensRequests reports whether the job is a template with a pull_request node.
 func (j *Job) OpensRequests() bool {
-	file, err := dagmodel.Parse(j.Name, j.Template)
+	j.parsed.Do(func() { j.opensRequests = opensRequests(j.Name, j.Template) })
+	return j.opensRequests
+}
+
+func opensRequests(name string, template []byte) bool {
+	file, err := dagmodel.Parse(name, template)
 	if err != nil {
 		return false
 	}

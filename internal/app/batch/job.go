@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/b3ubot/b3u/dag"
 	"github.com/b3ubot/b3u/dagmodel"
@@ -34,6 +35,10 @@ type Job struct {
 	Values map[string]string
 	// Warnings are the template's.
 	Warnings []string
+
+	// These are filled on first use, since a fleet decodes its Job.
+	parsed        sync.Once
+	opensRequests bool
 }
 
 // LoadJob reads a person's TARGET; a relative path starts from base. A template
@@ -146,7 +151,13 @@ func (j *Job) View(w Workspace) (*view.View, error) {
 }
 
 // Look returns how a workspace stands. It writes nothing.
-func (j *Job) Look(w Workspace) Result { return j.withEarlierRequest(w, j.look(w)) }
+func (j *Job) Look(w Workspace) Result {
+	r := j.look(w)
+	if r.URL == "" {
+		r = j.withEarlierRequest(w, r, j.lastOpened(w))
+	}
+	return r
+}
 
 func (j *Job) look(w Workspace) Result {
 	if r, is := withoutRun(w); is {

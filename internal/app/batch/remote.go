@@ -60,8 +60,11 @@ func requestOf(o nodes.Outcome) *git.Request {
 // lastOpened returns the request of the workspace's latest run, whatever template and
 // values that had, or nil.
 func (j *Job) lastOpened(w Workspace) *git.Request {
+	if !j.OpensRequests() || w.Root == "" || !git.IsTop(w.Root) {
+		return nil
+	}
 	t, err := j.Target(w)
-	if err != nil || !git.IsTop(w.Root) || !j.OpensRequests() {
+	if err != nil {
 		return nil
 	}
 	last, err := view.Load(t.Place)
@@ -78,12 +81,13 @@ func (r *Runner) keepRequest(w Workspace, request *git.Request) {
 	}
 }
 
-// withEarlierRequest gives a result that has no request the one that an earlier run left.
-func (j *Job) withEarlierRequest(w Workspace, r Result) Result {
+// withEarlierRequest gives a result that has no request the one that an earlier run left:
+// last, which is from lastOpened, or else the one that is noted.
+func (j *Job) withEarlierRequest(w Workspace, r Result, last *git.Request) Result {
 	if r.URL != "" || w.Root == "" {
 		return r
 	}
-	if r.request = j.lastOpened(w); r.request == nil {
+	if r.request = last; r.request == nil {
 		noted := git.LastRequest(w.Root, j.Name)
 		if noted.URL == "" {
 			return r

@@ -43,10 +43,11 @@ func (r *Runner) Limit() (pal.Limit, error) {
 
 // Run runs or resumes one workspace. Whatever goes wrong is in the Result.
 func (r *Runner) Run(ctx context.Context, w Workspace) Result {
-	r.keepRequest(w, r.Job.lastOpened(w)) // a batch that was killed has not noted it
+	last := r.Job.lastOpened(w)
+	r.keepRequest(w, last) // a batch that was killed has not noted it
 	result := r.run(ctx, w)
 	r.keepRequest(w, result.request)
-	return r.Job.withEarlierRequest(w, result)
+	return r.Job.withEarlierRequest(w, result, last)
 }
 
 func (r *Runner) run(ctx context.Context, w Workspace) Result {
@@ -87,6 +88,10 @@ func (r *Runner) run(ctx context.Context, w Workspace) Result {
 		result.Spent = r.Job.Spent(w)
 	} else {
 		result.Spent, result.Ran, result.Replaced = nodes.Spent(ended.State), ended.Considered, replaced
+		if ended.Status == view.Interrupted || ended.Err != nil { // it may have opened a request first
+			outcome := nodes.NewReader(one.Target.Place, ended.State).Outcome()
+			result.URL, result.request = outcome.URL, requestOf(outcome)
+		}
 	}
 	return result
 }
@@ -116,9 +121,10 @@ func (r *Runner) result(ctx context.Context, w Workspace, one *run.Run, ended ru
 // Renew begins a new run in a workspace, as Fresh does, but runs nothing.
 func (r *Runner) Renew(ctx context.Context, w Workspace) Result {
 	if !w.Uncloned() {
-		r.keepRequest(w, r.Job.lastOpened(w))
+		last := r.Job.lastOpened(w)
+		r.keepRequest(w, last)
 		if err := r.renew(ctx, w); err != nil {
-			return r.Job.withEarlierRequest(w, Failure(w, err))
+			return r.Job.withEarlierRequest(w, Failure(w, err), last)
 		}
 	}
 	return Result{Path: w.Path, Status: dag.Pending}
