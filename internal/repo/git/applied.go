@@ -1,15 +1,14 @@
 package git
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha1" //nolint:gosec // git names its objects by it
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/b3ubot/b3u/internal/repo/refusal"
@@ -42,26 +41,28 @@ func (r Repo) vetApplied(ctx context.Context, c CommitRequest, s staging, ignore
 	if err != nil {
 		return err
 	}
+	applied := slices.DeleteFunc(slices.Clone(c.Applied), func(file AppliedFile) bool { return leftOut[file.Path] })
+	same, err := s.lastWrites(ctx, applied, entries)
+	if err != nil {
+		return err
+	}
+	// What an earlier commit covered may have been reformatted by a hook, or built on.
+	movedOn := map[string][]string{}
+	for _, file := range applied {
+		if !same[file.Path] && covered[file.Path] && !committing[file.Path] {
+			movedOn[file.Path] = []string{file.Base}
+		}
+	}
+	undone, err := s.holding(ctx, ":0", movedOn)
+	if err != nil {
+		return err
+	}
 	var edited []string
 	var committed, wereStaged []AppliedFile
-	for _, file := range c.Applied {
-		if leftOut[file.Path] {
-			continue
-		}
-		same, err := s.isLastWrite(ctx, file, entries[file.Path].object)
-		if err != nil {
-			return err
-		}
-		// What an earlier commit covered may have been reformatted by a hook, or built on.
-		if !same && covered[file.Path] && !committing[file.Path] {
-			if undone, err := s.holdsOneOf(ctx, ":0", file.Path, []string{file.Base}); err != nil {
-				return err
-			} else if !undone {
-				continue
-			}
-		}
+	for _, file := range applied {
 		switch {
-		case !same:
+		case movedOn[file.Path] != nil && !undone[file.Path]:
+		case !same[file.Path]:
 			edited = append(edited, file.Path)
 		case committing[file.Path]:
 			if committed = append(committed, file); staged[file.Path] {
@@ -85,31 +86,39 @@ func (r Repo) vetApplied(ctx context.Context, c CommitRequest, s staging, ignore
 	return nil
 }
 
-// isLastWrite reports whether a staged object, or "" for none, is the run's last write.
+// lastWrites returns the files whose entry in the index, or lack of one, is the run's last write.
 // The working file alone cannot say: it may have held other bytes while git read it.
-func (r Repo) isLastWrite(ctx context.Context, file AppliedFile, object string) (bool, error) {
-	if file.Hash == "" || object == "" {
-		return file.Hash == object, nil
+func (r Repo) lastWrites(ctx context.Context, files []AppliedFile, entries map[string]indexEntry) (workspace.PathSet, error) {
+	same, hashes := workspace.PathSet{}, map[string][]string{}
+	var converted []blob
+	for _, file := range files {
+		object := entries[file.Path].object
+		if file.Hash == "" || object == "" {
+			same[file.Path] = file.Hash == object
+			continue
+		}
+		var content []byte
+		mode, now, err := workspace.Identify(r.dir, file.Path)
+		if err == nil && mode.IsRegular() && now == file.Hash {
+			content, err = os.ReadFile(r.abs(file.Path))
+		}
+		if err != nil && !workspace.IsMissing(err) {
+			return nil, err
+		}
+		if content == nil || digest.Sum(content) != file.Hash {
+			continue
+		}
+		if same[file.Path] = blobID(content, len(object)) == object; !same[file.Path] {
+			converted, hashes[file.Path] = append(converted, blob{file.Path, object, content}), []string{file.Hash}
+		}
 	}
-	mode, now, err := workspace.Identify(r.dir, file.Path)
-	if err == nil && mode.IsRegular() && now == file.Hash {
-		r.stdin, err = os.ReadFile(r.abs(file.Path))
+	if err := r.markStoredAs(ctx, converted, same); err != nil {
+		return nil, err
 	}
-	if err != nil && !workspace.IsMissing(err) {
-		return false, err
-	}
-	if r.stdin == nil || digest.Sum(r.stdin) != file.Hash {
-		return false, nil
-	}
-	if blobID(r.stdin, len(object)) == object {
-		return true, nil
-	}
-	converted, err := r.line(ctx, "hash-object", "--stdin", "--path="+file.Path)
-	if err != nil || converted == object {
-		return err == nil, err
-	}
-	r.stdin = nil
-	return r.holdsOneOf(ctx, ":0", file.Path, []string{file.Hash})
+	maps.DeleteFunc(hashes, func(name string, _ []string) bool { return same[name] })
+	held, err := r.holding(ctx, ":0", hashes)
+	maps.Copy(same, held)
+	return same, err
 }
 
 // blobID is git's name, of so many digits, for content that it stores as it is.
@@ -126,40 +135,15 @@ func blobID(content []byte, digits int) string {
 // holdsEarlierWrite reports whether commit has, within paths, a write of the
 // run that is not its last.
 func (r Repo) holdsEarlierWrite(ctx context.Context, commit string, applied []AppliedFile, paths []string) (bool, error) {
-	wanted := workspace.NewPathSet(paths)
+	wanted, hashes := workspace.NewPathSet(paths), map[string][]string{}
 	for _, file := range applied {
 		earlier := slices.DeleteFunc(slices.Clone(file.Earlier), func(hash string) bool { return hash == file.Hash })
-		if len(earlier) == 0 || !wanted.Covers(file.Path) {
-			continue
-		}
-		if holds, err := r.holdsOneOf(ctx, commit, file.Path, earlier); holds || err != nil {
-			return holds, err
+		if len(earlier) > 0 && wanted.Covers(file.Path) {
+			hashes[file.Path] = earlier
 		}
 	}
-	return false, nil
-}
-
-// holdsOneOf reports whether a working file with one of these hashes would be
-// unchanged, to git, from name as rev has it.
-func (r Repo) holdsOneOf(ctx context.Context, rev, name string, hashes []string) (bool, error) {
-	blob, err := r.objectID(ctx, rev+":"+name)
-	if err != nil || blob == "" {
-		return err == nil && slices.Contains(hashes, ""), err
-	}
-	checkedOut, err := r.output(ctx, "cat-file", "--filters", "--path="+name, blob)
-	if err != nil || slices.Contains(hashes, digest.Sum(checkedOut)) {
-		return err == nil, err
-	}
-	// Where git converts line ends, it takes a file with the other kind as unchanged too.
-	lf := bytes.ReplaceAll(checkedOut, []byte("\r\n"), []byte("\n"))
-	for _, variant := range [][]byte{lf, bytes.ReplaceAll(lf, []byte("\n"), []byte("\r\n"))} {
-		if slices.Contains(hashes, digest.Sum(variant)) {
-			r.stdin = variant
-			stored, err := r.line(ctx, "hash-object", "--stdin", "--path="+name)
-			return err == nil && stored == blob, err
-		}
-	}
-	return false, nil
+	held, err := r.holding(ctx, commit, hashes)
+	return len(held) > 0, err
 }
 
 // DirtyBefore returns those of the applied files that already held uncommitted
@@ -168,51 +152,20 @@ func (r Repo) DirtyBefore(ctx context.Context, applied []AppliedFile) (dirty []s
 	return r.holdOthers(ctx, "HEAD", applied)
 }
 
-// holdOthers returns the files of which rev holds none of the run's versions. One git process
-// settles all those that are stored as they are checked out.
+// holdOthers returns the files of which rev holds none of the run's versions.
 func (r Repo) holdOthers(ctx context.Context, rev string, files []AppliedFile) (dirty []string, err error) {
-	fitsALine := func(file AppliedFile) bool { return !strings.ContainsAny(file.Path, "\r\n") }
-	batch := r
+	hashes := map[string][]string{}
 	for _, file := range files {
-		if fitsALine(file) {
-			batch.stdin = fmt.Appendf(batch.stdin, "%s:%s\n", rev, file.Path)
-		}
+		hashes[file.Path] = file.versions()
 	}
-	var answers []byte
-	if batch.stdin != nil {
-		if answers, err = batch.output(ctx, "cat-file", "--batch"); err != nil {
-			return nil, err
-		}
+	held, err := r.holding(ctx, rev, hashes)
+	if err != nil {
+		return nil, err
 	}
 	for _, file := range files {
-		var clean bool
-		if fitsALine(file) {
-			var stored string
-			stored, answers = nextStored(answers)
-			clean = slices.Contains(file.versions(), stored)
-		}
-		if !clean {
-			if clean, err = r.holdsOneOf(ctx, rev, file.Path, file.versions()); err != nil {
-				return nil, err
-			}
-		}
-		if !clean {
+		if !held[file.Path] {
 			dirty = append(dirty, file.Path)
 		}
 	}
 	return dirty, nil
-}
-
-// nextStored takes one answer of `git cat-file --batch`, and returns the digest of its
-// content: "" if there is no such object, and "?" if git said something else.
-func nextStored(answers []byte) (sum string, rest []byte) {
-	header, rest, _ := bytes.Cut(answers, []byte("\n"))
-	if bytes.HasSuffix(header, []byte(" missing")) {
-		return "", rest
-	}
-	size, err := strconv.Atoi(string(header[bytes.LastIndexByte(header, ' ')+1:]))
-	if err != nil || size < 0 || size >= len(rest) {
-		return "?", rest
-	}
-	return digest.Sum(rest[:size]), rest[size+1:]
 }

@@ -167,16 +167,14 @@ func (r Repo) dropWritten(ctx context.Context, written []AppliedFile) error {
 	if err != nil {
 		return err
 	}
-	byPath, known := map[string]AppliedFile{}, workspace.NewPathSet(tracked)
-	for _, file := range written {
-		byPath[file.Path] = file
+	ownWrites, err := r.ownWrites(ctx, changes, written)
+	if err != nil {
+		return err
 	}
+	known := workspace.NewPathSet(tracked)
 	var restore, remove, others []string
 	for _, c := range changes {
-		own, err := r.isOwnWrite(ctx, c, byPath)
-		switch untracked := !known[c.path] && !c.staged; {
-		case err != nil:
-			return err
+		switch own, untracked := ownWrites[c.path], !known[c.path] && !c.staged; {
 		case own && untracked:
 			remove = append(remove, c.path)
 		case own:
@@ -199,15 +197,20 @@ func (r Repo) dropWritten(ctx context.Context, written []AppliedFile) error {
 	return r.onPaths(ctx, restore, "restore", "--source=HEAD", "--staged", "--worktree")
 }
 
-// isOwnWrite reports whether a change is nothing but a run's write to a clean file.
-func (r Repo) isOwnWrite(ctx context.Context, c change, written map[string]AppliedFile) (bool, error) {
-	file, wrote := written[c.path]
-	if !wrote || c.staged && c.unstaged {
-		return false, nil
+// ownWrites returns the changes that are nothing but a run's write to a clean file.
+func (r Repo) ownWrites(ctx context.Context, changes []change, written []AppliedFile) (workspace.PathSet, error) {
+	changed, hashes := workspace.PathSet{}, map[string][]string{}
+	for _, c := range changes {
+		changed[c.path] = !c.staged || !c.unstaged
 	}
-	_, now, err := workspace.Identify(r.dir, c.path)
-	if err != nil && !workspace.IsMissing(err) || now != file.Hash {
-		return false, nil //nolint:nilerr // what cannot be read is not known to be the run's
+	for _, file := range written {
+		if !changed[file.Path] {
+			continue
+		}
+		// What cannot be read is not known to be the run's.
+		if _, now, err := workspace.Identify(r.dir, file.Path); (err == nil || workspace.IsMissing(err)) && now == file.Hash {
+			hashes[file.Path] = file.versions()
+		}
 	}
-	return r.holdsOneOf(ctx, "HEAD", c.path, file.versions())
+	return r.holding(ctx, "HEAD", hashes)
 }

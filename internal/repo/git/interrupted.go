@@ -62,14 +62,17 @@ func (r Repo) holdsAttempt(ctx context.Context, commit string, c CommitRequest, 
 		return false, nil // if they still equal HEAD, no second commit is made anyway
 	}
 	ignored, err := r.Ignored(ctx)
+	if err != nil {
+		return false, err
+	}
+	hashes := map[string][]string{}
 	for _, file := range c.Applied {
-		if err == nil && !ignored.Covers(file.Path) {
-			if holds, err := r.holdsOneOf(ctx, commit, file.Path, []string{file.Hash}); !holds {
-				return false, err
-			}
+		if !ignored.Covers(file.Path) {
+			hashes[file.Path] = []string{file.Hash}
 		}
 	}
-	return err == nil, err
+	held, err := r.holding(ctx, commit, hashes)
+	return err == nil && len(held) == len(hashes), err
 }
 
 // touching lists, oldest first, the commits that HEAD has gained since before and that

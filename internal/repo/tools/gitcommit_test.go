@@ -105,6 +105,16 @@ func TestWorkThatIsNotTheRunsIsNotCommittedUnasked(t *testing.T) {
 	}
 }
 
+func TestConvertedFilesWithOddNamesAreVetted(t *testing.T) {
+	t.Parallel()
+	const each = `for f in ' a' '"b"' $'c\nd' 'e missing' f g; do printf "$text" >> "$f"; done`
+	f := newRepo(t, `echo '* eol=crlf' > .gitattributes; text='old\r\n'; `+each+"; git add .; git commit -qm odd")
+	names := []string{" a", `"b"`, "c\nd", "e missing", "f", "g"}
+	f.ok(f.applying(`text='new\r\n'; `+each, names...))
+	f.sh(`text='mine\r\n'; ` + each)
+	f.refuses(f.applying(`text='newer\r\n'; `+each, names...), "e missing, f, g had uncommitted changes", ` a, "b", c`)
+}
+
 func TestALaterRoundCommitsTheSameFileAgain(t *testing.T) {
 	t.Parallel()
 	f := newRepo(t, "")
