@@ -36,7 +36,7 @@ func (g *Graph) Descendants(roots ...*Node) []*Node {
 // node is its own ancestor. On chains and trees it takes constant time, and
 // questions in a row about the same a search each edge at most once.
 func (g *Graph) IsAncestor(a, b *Node) bool {
-	a, b = g.Own(a), g.Own(b)
+	a, b = g.Counterpart(a), g.Counterpart(b)
 	return a != nil && b != nil && a != b && g.ancestry().reaches(a, b)
 }
 

@@ -15,7 +15,7 @@ func (g *Graph) Choose(names ...string) ([]bool, error) {
 		names = g.chosen
 	}
 	if len(names) == 0 {
-		names = g.Default
+		names = g.defaults
 	}
 	if len(names) == 0 {
 		return nil, nil
@@ -58,7 +58,7 @@ func (l *loader) checkDefault() {
 	if i < 0 {
 		return
 	}
-	for _, name := range l.Default {
+	for _, name := range l.defaults {
 		if len(l.Named(name)) == 0 {
 			l.errorf(l.File.Keys[i].Pos, "default: %v", l.undeclared(name))
 		}

@@ -13,11 +13,8 @@ import (
 // a graph has the keys below, so elsewhere their names stay free for a program's kinds.
 var (
 	compiledGraphKeys = map[string]KeyType{"compiled": Text, "values": List, "chosen": List, "found": Text}
-	compiledNodeKeys  = map[string]KeyType{"origin": List, "values": List, "included": Text, "lists": List, "placeholder": Text}
+	compiledNodeKeys  = map[string]KeyType{"origin": List, "values": List, "included": Text, "lists": List, "placeholder": Text, "empty": Bool}
 )
-
-// NoValues is the Placeholder of a node whose `each` has an empty list. It is skipped.
-const NoValues = "its list is empty"
 
 // Values returns the parameters that a compiled graph was given, as NAME=value.
 func (g *Graph) Values() []string { return g.values }
@@ -54,7 +51,8 @@ func (n *Node) Variable(name string) (value string, set bool) {
 }
 
 // Placeholder is set on a node that stands for members which do not exist, and says
-// why. Such a node never runs: it fails with these words, unless they are NoValues.
+// why. Such a node never runs: it fails with these words, or is skipped if its key
+// `empty` says that there are to be no members.
 func (n *Node) Placeholder() string {
 	if n.graph == nil || n.graph.Compiled == "" {
 		return ""
@@ -113,29 +111,4 @@ func (l *loader) nodeKeys() map[string]KeyType {
 	keys := maps.Clone(commonKeys)
 	maps.Copy(keys, compiledNodeKeys)
 	return keys
-}
-
-// TypeOf returns how a node of this kind reads a key. Unknown keys are Text.
-func (k *Kind) TypeOf(key string) KeyType {
-	if typ, common := commonKeys[key]; common {
-		return typ
-	}
-	if typ, own := k.Keys[key]; own {
-		return typ
-	}
-	return flowKeys[key]
-}
-
-// GraphKeyType returns how a key of the graph is read. Unknown keys are Text.
-func GraphKeyType(key string) KeyType { return graphKeys[key] }
-
-// Outline links and orders the nodes of a file, and reports its cycles. It reads no key.
-func Outline(file *dagmodel.File) (*Graph, error) {
-	l := loader{Graph: newGraph(file)}
-	l.link()
-	if l.sort(); len(l.errs) > 0 {
-		l.errs.Sort()
-		return nil, l.errs
-	}
-	return l.Graph, nil
 }

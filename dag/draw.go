@@ -27,7 +27,7 @@ func (g *Graph) DOT(w io.Writer, status func(*Node) Status) error {
 	names := make([]string, len(d.boxes))
 	for i, box := range d.boxes {
 		lines, fill := caption(box, status)
-		if names[i] = box.Name; box.Folded && g.Node(box.Name) != nil {
+		if names[i] = box.Name; box.folded && g.Node(box.Name) != nil {
 			names[i] = box.Nodes[0].ID
 		}
 		write(out, `  "`, names[i], `" [label="`, escape(strings.Join(lines, "\n")), `"`)
@@ -91,7 +91,7 @@ func write(out *bufio.Writer, parts ...string) {
 func caption(box Group, status func(*Node) Status) (lines []string, fill string) {
 	n := box.Nodes[0]
 	lines = append(make([]string, 0, 4), box.Name, n.Kind)
-	if box.Folded {
+	if box.folded {
 		lines[0] += " × " + strconv.Itoa(len(box.Nodes))
 	}
 	shared := !slices.ContainsFunc(box.Nodes, func(other *Node) bool { return other.Text("description") != n.Text("description") })
@@ -113,7 +113,7 @@ func caption(box Group, status func(*Node) Status) (lines []string, fill string)
 	}
 	s := status(n)
 	shown := string(s)
-	if box.Folded {
+	if box.folded {
 		s, shown = box.Status(status)
 	}
 	switch s {

@@ -17,7 +17,7 @@ func (n *Node) Environment() (env, path []string) {
 	if !n.command {
 		return nil, nil
 	}
-	return slices.Concat(n.graph.Env, n.List("env")), slices.Concat(n.List("path"), n.graph.Path)
+	return slices.Concat(n.graph.env, n.List("env")), slices.Concat(n.List("path"), n.graph.path)
 }
 
 // readEnvironment checks an `env` or a `path`, of the graph or of a command.
@@ -67,8 +67,8 @@ func (n *Node) appendEnvironmentIdentity(b []byte) []byte {
 }
 
 func (l *loader) sumEnvironment() {
-	if len(l.Env)+len(l.Path) > 0 {
-		sum := sha256.Sum256([]byte(dagmodel.QuoteList(l.Env) + "\x00" + dagmodel.QuoteList(l.Path)))
+	if len(l.env)+len(l.path) > 0 {
+		sum := sha256.Sum256([]byte(dagmodel.QuoteList(l.env) + "\x00" + dagmodel.QuoteList(l.path)))
 		l.environmentSum = sum[:]
 	}
 }

@@ -10,8 +10,8 @@ import (
 type Group struct {
 	Name  string
 	Nodes []*Node
-	// Folded says that an `each` made the nodes.
-	Folded bool
+	// folded says that an `each` made the nodes.
+	folded bool
 }
 
 // Groups returns the graph's groups as declared, and each node's by its Index.
@@ -23,13 +23,13 @@ func (g *Graph) Groups() (groups []Group, of []int) {
 		if g.Compiled != "" {
 			origin = n.Origin()
 		}
-		if !origin.IsMember() {
+		if !origin.isMember() {
 			of[i], groups = len(groups), append(groups, Group{Name: n.ID, Nodes: g.Nodes[i : i+1 : i+1]})
 			continue
 		}
 		path := strings.Join(origin.parts(false), " ")
 		if _, known := byPath[path]; !known {
-			byPath[path], groups = len(groups), append(groups, Group{Name: origin.Name(), Folded: true})
+			byPath[path], groups = len(groups), append(groups, Group{Name: origin.Name(), folded: true})
 		}
 		of[i] = byPath[path]
 		groups[of[i]].Nodes = append(groups[of[i]].Nodes, n)

@@ -18,15 +18,15 @@ type Graph struct {
 	Nodes       []*Node        // as declared
 	Annotations []Annotation   // as written, without repeats
 	Pools       map[string]int // slots by pool name
-	Default     []string       // the nodes to run when none is named; nil for all
 	Warnings    dagmodel.Errors
-	Env, Path   []string // the keys `env` and `path`, for every command
-	Compiled    string   // the template that it was compiled from, if any
+	Compiled    string // the template that it was compiled from, if any
 
 	order    []*Node
 	ancestry func() *ancestry
 	handlers func() []*Node
 
+	defaults       []string // the nodes to run when none is named; nil for all
+	env, path      []string // for every command
 	values         []string
 	valuesSum      []byte
 	chosen         []string
@@ -59,9 +59,9 @@ func (g *Graph) Node(id string) *Node {
 	return nil
 }
 
-// Own returns the node of g that has n's id, or nil. A graph that grows during a run is
+// Counterpart returns the node of g that has n's id, or nil. A graph that grows during a run is
 // replaced by a new one, and n may belong to an earlier one.
-func (g *Graph) Own(n *Node) *Node {
+func (g *Graph) Counterpart(n *Node) *Node {
 	if n.graph == g {
 		return n
 	}

@@ -32,15 +32,15 @@ func (l *loader) readGraphKeys() {
 		case ok && key.Name == "title":
 			l.Title = key.Value
 		case ok && key.Name == "default":
-			l.Default = v.words
+			l.defaults = v.words
 		case ok && key.Name == "pools":
 			l.readPools(v)
 		case ok && key.Name == "env":
 			l.readEnvironment(v)
-			l.Env = v.words
+			l.env = v.words
 		case ok && key.Name == "path":
 			l.readEnvironment(v)
-			l.Path = v.words
+			l.path = v.words
 		}
 	}
 	l.sumEnvironment()

@@ -46,3 +46,17 @@ var commonKeys = map[string]KeyType{
 var graphKeys = map[string]KeyType{"title": Text, "description": Text, "pools": List, "default": List, "env": List, "path": List}
 
 var commonEvidence = []string{statusKey, "attempt", "started", "finished", "digest", "error", "cause"}
+
+// KeyType returns how a node of this kind reads a key. Unknown keys are Text.
+func (k *Kind) KeyType(key string) KeyType {
+	if typ, common := commonKeys[key]; common {
+		return typ
+	}
+	if typ, own := k.Keys[key]; own {
+		return typ
+	}
+	return flowKeys[key]
+}
+
+// GraphKeyType returns how a key of the graph is read. Unknown keys are Text.
+func GraphKeyType(key string) KeyType { return graphKeys[key] }

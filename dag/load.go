@@ -162,3 +162,14 @@ func (n *Node) pos(key string) dagmodel.Pos {
 	}
 	return n.Source.Pos
 }
+
+// Outline links and orders the nodes of a file, and reports its cycles. It reads no key.
+func Outline(file *dagmodel.File) (*Graph, error) {
+	l := loader{Graph: newGraph(file)}
+	l.link()
+	if l.sort(); len(l.errs) > 0 {
+		l.errs.Sort()
+		return nil, l.errs
+	}
+	return l.Graph, nil
+}

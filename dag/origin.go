@@ -48,8 +48,8 @@ func (o Origin) Name() string { return strings.Join(o.parts(false), "-") }
 // node's id unless another node has that already.
 func (o Origin) ID() string { return strings.Join(o.parts(true), "-") }
 
-// IsMember reports whether an `each` made the node, or a `graph` node around it.
-func (o Origin) IsMember() bool {
+// isMember reports whether an `each` made the node, or a `graph` node around it.
+func (o Origin) isMember() bool {
 	return slices.ContainsFunc(o, func(level Level) bool { return len(level.Values) > 0 })
 }
 

@@ -97,8 +97,8 @@ func (f *File) Bytes() []byte {
 	return out.finish()
 }
 
-// Prints reports whether Bytes would return text.
-func (f *File) Prints(text []byte) bool {
+// EqualBytes reports whether Bytes would return text.
+func (f *File) EqualBytes(text []byte) bool {
 	if !slices.ContainsFunc(f.Nodes, func(n *Node) bool { return n.edited }) {
 		return f.src == string(text) // which spares a copy
 	}

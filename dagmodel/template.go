@@ -1,14 +1,18 @@
 package dagmodel
 
-import "strings"
+import (
+	"io"
+	"strings"
+)
 
-// HeadBytes is how much of a file IsTemplate looks at.
-const HeadBytes = 64 << 10
+// headBytes is how much of a file IsTemplate looks at.
+const headBytes = 64 << 10
 
 // IsTemplate reports whether the keys at the top of a file say `template = true`. It
 // reads no further than the first node or edge, and passes over faults.
-func IsTemplate(src []byte) bool {
-	p := parser{file: &File{src: string(src[:min(HeadBytes, len(src))])}}
+func IsTemplate(file io.Reader) bool {
+	head, _ := io.ReadAll(io.LimitReader(file, headBytes)) // whoever reads the rest reports a fault
+	p := parser{file: &File{src: string(head)}}
 	for p.line = newLines(p.file.src); !p.inBody && !p.stopped && p.line.next(); {
 		p.statement()
 	}

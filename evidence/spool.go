@@ -43,10 +43,10 @@ func OpenSpooledBlobs(dir, log, anchor string) *Blobs {
 	return &Blobs{dir: dir, spool: &spool{log: log, anchor: anchor}}
 }
 
-// Own lets Spool take effect. It is for the writer of the store's log, who has called Pack if
+// StartSpool lets Spool take effect. It is for the writer of the store's log, who has called Pack if
 // the log did not end with an anchor. From then on it must call Drain before it appends,
 // and Pack before it appends an anchor.
-func (b *Blobs) Own() {
+func (b *Blobs) StartSpool() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.owned, b.looked, b.held, b.heldSize = true, false, nil, 0
@@ -82,7 +82,7 @@ func (b *Blobs) Drain(log *Log) error {
 	return log.Append(spooledType, spooled{blobs})
 }
 
-// Pack makes all that was spooled durable in the folder. Before Own, that is what the log's
+// Pack makes all that was spooled durable in the folder. Before StartSpool, that is what the log's
 // last writer left.
 func (b *Blobs) Pack() error {
 	b.mu.Lock()

@@ -27,7 +27,7 @@ func newSpool(t testing.TB, count, size int) *spoolFixture {
 	f := &spoolFixture{dir: t.TempDir(), digests: map[string]string{}}
 	f.blobs, f.log = f.reader(), must(must(ReadTail(f.dir+"/log", "mark")).Continue())
 	t.Cleanup(func() { f.log.Close() })
-	f.blobs.Own()
+	f.blobs.StartSpool()
 	for i := range count {
 		content := fmt.Sprint(i, strings.Repeat("\xff", size))
 		f.digests[must(f.blobs.Spool([]byte(content)))] = content

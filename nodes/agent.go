@@ -81,8 +81,8 @@ func (x *executor) agentFor(n *dag.Node) (a agentRun, err error) {
 		return a, fmt.Errorf("unknown agent %q; the nearest is %q, of %s; to add one, define it under `agents` in your own configuration file",
 			name, text.Nearest(name, names), strings.Join(names, ", "))
 	}
-	if x.NoExplore != "" {
-		return a, fmt.Errorf("%s says `explore: false`, and an agent reads what files it likes; use a model with named files, or change that line", x.NoExplore)
+	if x.ExploreForbiddenBy != "" {
+		return a, fmt.Errorf("%s says `explore: false`, and an agent reads what files it likes; use a model with named files, or change that line", x.ExploreForbiddenBy)
 	}
 	advice := fmt.Sprintf("the agent %s needs a provider of type %s, since b3u never reads a login; define one under `providers` and pass --provider NAME, "+
 		"or, with a Claude subscription, use `--provider claude-code --explore` in place of an agent", name, a.API)

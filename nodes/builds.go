@@ -34,7 +34,7 @@ type builds struct {
 
 func newBuilds(x *executor, files *tree.Tree) *builds {
 	b := &builds{
-		commands: x.commands, contents: files.Contents(x.graph), records: x.Records,
+		commands: x.commands, contents: files.Contents(x.graph), records: x.Ignored,
 		successes: &successes{path: filepath.Join(x.place.Dir(), "successes")},
 	}
 	if x.Cache.Dir != "" {
@@ -162,7 +162,7 @@ func (b *builds) record(ctx context.Context, t *scheduler.Task, e dagmodel.Evide
 	if !passed {
 		return e, nil
 	}
-	last := after.success(e, demandOn(t.State, n))
+	last := after.success(e, rerunID(t.State, n))
 	sure = sure && !slices.ContainsFunc(e, b.isMasked) // a secret value is gone when this process ends
 	left := untouched(n, before.outputs, after.outputs)
 	if last.Saved, last.Foreign = saved, earlier.foreign(left, after.outputs); !sure {

@@ -26,8 +26,8 @@ func CleanUp(ctx context.Context, place runfile.Place, o Options) (err error) {
 	if unreadable != nil || len(snapshot.Graph.Handlers()) == 0 {
 		return nil //nolint:nilerr // there is no run that could owe anything
 	}
-	plan, owes, err := x.Abandons(snapshot.State())
-	if !owes {
+	plan, err := scheduler.PlanCleanUp(snapshot.State(), x.Options.Options)
+	if plan == nil {
 		return err
 	}
 	file, err := snapshot.Lock()

@@ -17,23 +17,31 @@ import (
 type ContextOptions struct {
 	// MaxFiles and MaxChars hold where a node does not have those keys.
 	MaxFiles, MaxChars int
-	// ForceFiles and ForceChars hold even where it does.
-	ForceFiles, ForceChars int
-	// Compiled says that no person wrote the nodes. Then `max_files` only ever raises
-	// MaxFiles, and the project's conventions file, such as AGENTS.md, is sent too.
-	Compiled bool
+	// OverrideFiles and OverrideChars make them hold even where it does.
+	OverrideFiles, OverrideChars bool
+	// Generated says that no person wrote the nodes. Then `max_files` only ever raises
+	// MaxFiles, the project's conventions file, such as AGENTS.md, is sent too, and a model
+	// that does not explore may read the rest of the files that it is shown in part.
+	Generated bool
 }
 
 func (o ContextOptions) files(n *dag.Node) int {
 	own := n.Count("max_files", 0)
-	if o.Compiled {
+	if o.Generated {
 		own = max(own, o.MaxFiles)
 	}
-	return cmp.Or(o.ForceFiles, own, o.MaxFiles, tools.DefaultMaxFiles)
+	return cmp.Or(contextLimit(own, o.MaxFiles, o.OverrideFiles), tools.DefaultMaxFiles)
 }
 
 func (o ContextOptions) chars(n *dag.Node) int {
-	return cmp.Or(o.ForceChars, n.Count("max_chars", 0), o.MaxChars, tools.DefaultMaxChars)
+	return cmp.Or(contextLimit(n.Count("max_chars", 0), o.MaxChars, o.OverrideChars), tools.DefaultMaxChars)
+}
+
+func contextLimit(own, configured int, override bool) int {
+	if override {
+		return cmp.Or(configured, own)
+	}
+	return cmp.Or(own, configured)
 }
 
 // contextAssembly reads part of the workspace for a model.
@@ -78,7 +86,7 @@ func (o ContextOptions) probeRequest(n *dag.Node, further []string) tools.ProbeR
 	}
 	return tools.ProbeRequest{
 		Intent: n.Text("intent"), Focus: strings.Join(prompts, "\n"), Files: slices.Concat(n.List("files"), further),
-		Search: n.Bool("search"), Conventions: o.Compiled, MaxFiles: o.files(n) + len(further), MaxChars: o.chars(n),
+		Search: n.Bool("search"), Conventions: o.Generated, MaxFiles: o.files(n) + len(further), MaxChars: o.chars(n),
 	}
 }
 

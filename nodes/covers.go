@@ -156,9 +156,9 @@ func (w *wiring) subject(s *scheduler.State, gate *dag.Node, vs values, content 
 	return ""
 }
 
-// Content returns the digest under which a gate asks about a proposal. It differs from
+// QuestionDigest returns the digest under which a gate asks about a proposal. It differs from
 // the proposal's own where the question covers values too.
-func (r *Reader) Content(gate *dag.Node, proposal string) string {
+func (r *Reader) QuestionDigest(gate *dag.Node, proposal string) string {
 	return coveredBy(r.state, gate).content(proposal)
 }
 

@@ -85,7 +85,7 @@ func (x *executor) foresee(ctx context.Context, plan *scheduler.Plan) (*schedule
 			trial.last[n.ID] = scheduler.Change{Node: n.ID, Evidence: fields("why", "it follows "+n.Preds[unmade].ID+", which may change its inputs")}
 		}
 	}
-	return x.Plan(plan.After(scheduler.Record{Changes: slices.Collect(maps.Values(trial.last))}))
+	return scheduler.PlanRun(plan.After(scheduler.Record{Changes: slices.Collect(maps.Values(trial.last))}), x.Options.Options)
 }
 
 // trialStore keeps only what the Reuser has said of each node.

@@ -76,7 +76,7 @@ func execute(ctx context.Context, place runfile.Place, o Options) (outcome sched
 		x.builds.close(file.Graph)
 	}()
 	file.Observe = o.Observe
-	file.Carry(x.store.blobs)
+	file.SpoolBlobs(x.store.blobs)
 	if file.Snapshot != opened.snapshot {
 		if opened, err = x.plan(ctx, file.Snapshot); err != nil {
 			return outcome, err

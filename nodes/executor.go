@@ -5,10 +5,12 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/b3ubot/b3u/dag"
+	"github.com/b3ubot/b3u/internal/repo/proposal"
 	"github.com/b3ubot/b3u/internal/repo/tools"
 	"github.com/b3ubot/b3u/internal/repo/tree"
 	"github.com/b3ubot/b3u/internal/repo/workspace"
@@ -63,7 +65,7 @@ func newExecutor(place runfile.Place, o Options) (*executor, error) {
 	}
 	x.commands = commands{x.store, x.surfaces, x.wirings, &outputs{store: x.store}, o.Policy.Unconfined, o.Stream, cmp.Or(o.MaxLog, defaultMaxLog), o.Env}
 	x.rewinds = rewinds{x.store, x.wirings, revision{o.Revision, x.wirings}, surface.Procs}
-	x.requests = requests{x.store, x.surfaces, place.Workspace, x.rewinds, o.ReadMore, o.Context}
+	x.requests = requests{x.store, x.surfaces, place.Workspace, x.rewinds, o.Context}
 	files := tree.Open(x.files)
 	if trail == nil {
 		files = tree.OpenReadOnly(x.files)
@@ -107,3 +109,20 @@ func (x *executor) runNode(ctx context.Context, t *scheduler.Task) scheduler.Res
 	}
 	return result
 }
+
+// current holds what follows from the run's graph, which may grow.
+type current struct {
+	gates []*dag.Node
+	// rules gives what a proposal may not change.
+	rules func() proposal.Rules
+}
+
+func (x *executor) setGraph(s *scheduler.State) {
+	o := x.Options
+	if x.Compiler != nil {
+		o.Protected = slices.Concat(o.Protected, x.Compiler.Files())
+	}
+	x.current.Store(&current{gatesOf(s.Graph), sync.OnceValue(func() proposal.Rules { return o.protection(s, x.files, x.graph) })})
+}
+
+func (x *executor) rules() proposal.Rules { return x.current.Load().rules() }

@@ -26,7 +26,7 @@ func addFlow(d *scheduler.Kind, w *wirings, out *outputs) {
 		}
 	}
 	d.Command = func(n *dag.Node) bool { return portsOf(n).command }
-	d.Advisory, d.Service, d.Value = mayFail, isService, out.value
+	d.Advisory, d.Service, d.ResolveValue = mayFail, isService, out.value
 	// What makes or rehearses a proposal works on a copy, and an approval may rest on it.
 	d.Repeats = worksInPlace
 }

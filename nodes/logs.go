@@ -119,8 +119,8 @@ type KilledLog struct {
 	Log string
 }
 
-// Killed returns the logs of the attempts that were killed since n last ended one, oldest first.
-func (r *Reader) Killed(n *dag.Node) (logs []KilledLog) {
+// KilledLogs returns the logs of the attempts that were killed since n last ended one, oldest first.
+func (r *Reader) KilledLogs(n *dag.Node) (logs []KilledLog) {
 	last := attemptOf(r.state, n)
 	for attempt := last; attempt > 0; attempt-- {
 		if log := r.state.Note(killedNote(n, attempt)); log != "" {

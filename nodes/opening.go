@@ -47,14 +47,14 @@ func (x *executor) plan(ctx context.Context, snapshot *runfile.Snapshot) (o open
 		if anew {
 			add(x.freshRecord(state, g))
 		}
-		o.renewal, o.records, state = o.records, nil, state.On(g)
+		o.renewal, o.records, state = o.records, nil, state.ForGraph(g)
 	} else if x.Fresh {
 		add(x.freshRecord(state, state.Graph))
 	} else if rec, due := x.rewinds.revision.record(state); due {
 		add(rec)
 		o.revises = true
 	}
-	if o.plan, err = x.Plan(state); err != nil {
+	if o.plan, err = scheduler.PlanRun(state, x.Options.Options); err != nil {
 		return o, err
 	}
 	if o.plan.Left() == 0 && x.LeaveFinished {
@@ -66,7 +66,7 @@ func (x *executor) plan(ctx context.Context, snapshot *runfile.Snapshot) (o open
 		for _, rec := range records {
 			add(rec)
 		}
-		if o.plan, err = x.Plan(state); err != nil {
+		if o.plan, err = scheduler.PlanRun(state, x.Options.Options); err != nil {
 			return o, err
 		}
 	}
@@ -85,7 +85,7 @@ func (x *executor) plan(ctx context.Context, snapshot *runfile.Snapshot) (o open
 func (x *executor) freshRecord(s *scheduler.State, next *dag.Graph) scheduler.Record {
 	rec := scheduler.Fresh(s)
 	if x.Fresh { // a template's next run comes by itself, and leaves what is up to date
-		rec = Rerun(rec, next)
+		rec = forceRerun(rec, next)
 	}
 	delete(rec.Notes, byProductsNote)
 	if x.Revision != nil {

@@ -16,7 +16,7 @@ type Options struct {
 	// Authored, if set, is new text for the .dag file. It is written, as by
 	// runfile.Place.Author, only once it has passed the checks.
 	Authored []byte
-	// Compiler must be set for a template, and for nothing else.
+	// Compiler must be set for a template, and for nothing else. It takes the place of Grower.
 	Compiler Compiler
 	// Revision, if set, sends the work back before the run resumes.
 	Revision *Revision
@@ -29,16 +29,13 @@ type Options struct {
 	Protected []string
 	// ProtectedGlobs is the same for globs. One without a slash matches at any depth.
 	ProtectedGlobs []string
-	// ReadMore lets a provider_run that does not explore read the rest of the files that
-	// it is shown in part.
-	ReadMore bool
 	// Context shapes what context_assembly nodes read.
 	Context ContextOptions
-	// NoExplore, if set, refuses nodes that search or explore, and names what forbids it.
-	NoExplore string
-	// Records lists files and folders in the workspace, from its root, that the caller
+	// ExploreForbiddenBy, if set, refuses nodes that search or explore, and names what forbids it.
+	ExploreForbiddenBy string
+	// Ignored lists files and folders in the workspace, from its root, that the caller
 	// writes beside the run. No verdict is about them.
-	Records []string
+	Ignored []string
 	// LeaveFinished keeps a finished run finished, even if its verdicts are outdated.
 	LeaveFinished bool
 

@@ -159,18 +159,17 @@ func (x *executor) keptRecord(ctx context.Context, plan *scheduler.Plan, found f
 
 // mayFollowABuild reports whether n runs again should a node directly above it do so.
 func mayFollowABuild(plan *scheduler.Plan, n *dag.Node) bool {
-	return slices.ContainsFunc(n.Preds, func(pred *dag.Node) bool { return plan.Runs(pred) && plan.Depends(pred) })
+	return slices.ContainsFunc(n.Preds, func(pred *dag.Node) bool { return plan.Runs(pred) && plan.MayRun(pred) })
 }
 
 // Outdated returns the done nodes that no longer fit the workspace's files, each with the
-// reason: gates whose verdicts are outdated, and nodes whose `inputs` or `outputs` have
-// changed. Execute runs them again. It writes nothing.
-func Outdated(ctx context.Context, place runfile.Place, plan *scheduler.Plan) (why map[*dag.Node]string, err error) {
+// reason. Execute runs those in reopen again with all below them, and those in recheck,
+// which are gates, alone. It writes nothing.
+func Outdated(ctx context.Context, place runfile.Place, plan *scheduler.Plan) (reopen, recheck map[*dag.Node]string, err error) {
 	x, err := newExecutor(place, Options{})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	found := x.findOutdated(ctx, plan)
-	maps.Copy(found.reopen, found.recheck)
-	return found.reopen, cmp.Or(x.surface.Close(), ctx.Err())
+	return found.reopen, found.recheck, cmp.Or(x.surface.Close(), ctx.Err())
 }

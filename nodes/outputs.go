@@ -89,3 +89,17 @@ func (o *outputs) value(n *dag.Node, f dagmodel.Field) (string, error) {
 	}
 	return "", fmt.Errorf("%s.%s %w. Keep the secret out of the output, or reset %[1]s and let one execute run both nodes (--wait stays for a gate)", n.ID, f.Key, errMasked)
 }
+
+// Value returns an output of n in full, and whether n has set it. One that was masked is refused.
+func (r *Reader) Value(n *dag.Node, name string) (value string, set bool, err error) {
+	for _, f := range r.state.Evidence(n) {
+		if f.Key != outputPrefix+name {
+			continue
+		}
+		if value, err = r.store.stored(f); err == nil && strings.Contains(value, proc.MaskText) {
+			return "", true, fmt.Errorf("%s.%s %w; keep the secret out of the output", n.ID, f.Key, errMasked)
+		}
+		return value, true, missing(n, err)
+	}
+	return "", false, nil
+}

@@ -22,7 +22,7 @@ func faultAt(file string, n *dag.Node, err error) *dagmodel.Error {
 }
 
 func checkPolicy(x *executor, n *dag.Node) error {
-	if k := kindOf(n); k != nil && !standsIn(n) {
+	if k := kindOf(n); k != nil && !hasUnresolvedValue(n) {
 		return k.preflight(x, n)
 	}
 	return nil
@@ -120,4 +120,13 @@ func appendLost(x *executor, lost []string, plan *scheduler.Plan, n *dag.Node) [
 		}
 	}
 	return lost
+}
+
+// hasUnresolvedValue reports whether {{NAME}} may stand for a part of n that policy judges. Policy
+// is applied again when a node starts.
+func hasUnresolvedValue(n *dag.Node) bool {
+	argv := argvOf(n)
+	judged := slices.Concat(argv[:min(len(argv), 1)], n.List("args"), []string{n.Text("dir")})
+	return slices.ContainsFunc(judged, func(word string) bool { return strings.Contains(word, "{{") }) &&
+		(n.Placeholder() != "" || slices.ContainsFunc(n.Variables(), func(pair string) bool { return strings.HasSuffix(pair, "}}") }))
 }

@@ -39,10 +39,10 @@ func (providerRun) preflight(x *executor, n *dag.Node) error { return x.allowExp
 
 // allowExploring refuses a node that has the key, if that is forbidden.
 func (o Options) allowExploring(n *dag.Node, key string) error {
-	if !n.Bool(key) || o.NoExplore == "" {
+	if !n.Bool(key) || o.ExploreForbiddenBy == "" {
 		return nil
 	}
-	return fmt.Errorf("%s says `explore: false`, which forbids `%s = true`; name the files that the model needs and drop that key, or change that line", o.NoExplore, key)
+	return fmt.Errorf("%s says `explore: false`, which forbids `%s = true`; name the files that the model needs and drop that key, or change that line", o.ExploreForbiddenBy, key)
 }
 
 func (providerRun) declare(*wirings) scheduler.Kind {
@@ -145,16 +145,16 @@ func (providerRun) result(x *executor, t *scheduler.Task, log conversation.Log, 
 // noChangeAdvice says why a model made no change, and what the person can do.
 func noChangeAdvice(x *executor, n *dag.Node, a conversation.Answer, outOfTurns bool) string {
 	wanted := a.Barred
-	if !x.ReadMore && !n.Bool("explore") {
+	if !x.Context.Generated && !n.Bool("explore") {
 		for _, r := range reply.Requests(a.Text) {
 			wanted = append(wanted, text.VisibleLine(r.Verb+" "+r.Argument))
 		}
 	}
 	allow := ", or let it look with `explore = true` on " + n.ID
 	switch {
-	case n.Bool("explore") || x.NoExplore != "":
+	case n.Bool("explore") || x.ExploreForbiddenBy != "":
 		allow = ""
-	case x.ReadMore:
+	case x.Context.Generated:
 		allow = ", or let it look with --explore"
 	}
 	switch {

@@ -102,8 +102,8 @@ func codeSpan(line string) string {
 	return fence + space + text.VisibleLine(line) + space + fence
 }
 
-// Outcome is what a run has done to its repository.
-type Outcome struct {
+// Delivery is what a run has done to its repository.
+type Delivery struct {
 	// Changed says that it has written or committed a change, or has a pull request.
 	Changed bool
 	// URL and Number are those of its last pull request, and Repository is the web address
@@ -117,8 +117,8 @@ type Outcome struct {
 // This note is set once the run has made a commit.
 const madeCommitNote = "made-commit"
 
-// Outcome reads the outcome of the run that r shows.
-func (r *Reader) Outcome() (o Outcome) {
+// Delivery reads the outcome of the run that r shows.
+func (r *Reader) Delivery() (o Delivery) {
 	for _, n := range r.state.Graph.Order() {
 		if !n.Has("tool") || !publishes(n) || r.state.Evidence(n).Get(outputPrefix+"url") == "" {
 			continue

@@ -75,7 +75,7 @@ func (r *rechecks) above(t *scheduler.Task) []*dag.Node {
 	var above []*dag.Node
 	for _, gate := range r.gates() {
 		if t.Graph.IsAncestor(gate, t.Node) {
-			above = append(above, t.Graph.Own(gate))
+			above = append(above, t.Graph.Counterpart(gate))
 		}
 	}
 	return above

@@ -41,7 +41,6 @@ type requests struct {
 	surfaces
 	workspace string // as the run's place spells it
 	rewinds   rewinds
-	readMore  bool // as in Options
 	context   ContextOptions
 }
 
@@ -88,7 +87,7 @@ func (q requests) compose(ctx context.Context, s *scheduler.State, n *dag.Node, 
 			return nil, err
 		}
 	}
-	if explores := n.Bool("explore"); (explores || q.readMore) && !original && !isAgent(n) {
+	if explores := n.Bool("explore"); (explores || q.context.Generated) && !original && !isAgent(n) {
 		r.Explorer = conversation.NewExplorer(r.surface, n.Text("prompt"), r.probes, explores)
 		r.Explorer.Turns = n.Count("turns", conversation.DefaultTurns)
 		if len(r.probes) == 0 {

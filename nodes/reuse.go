@@ -3,7 +3,6 @@ package nodes
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"hash/crc32"
 	"io"
@@ -43,8 +42,8 @@ func (r reuser) Reuse(ctx context.Context, t *scheduler.Task) scheduler.Reuse {
 	if status == dag.Done && now.standsFor(t.Prior) && t.Prior.Get(unsureKey) == "" {
 		return scheduler.Reuse{Evidence: fields(cachedKey, upToDate), Stands: true}
 	}
-	last, demand := r.successes.of(n.ID), demandOn(t.State, n)
-	mustRun := !now.matched || demand != "" && demand != last.Demand || status == dag.Failed && t.Prior.Get(keyKey) == now.key
+	last, rerun := r.successes.of(n.ID), rerunID(t.State, n)
+	mustRun := !now.matched || rerun != "" && rerun != last.Rerun || status == dag.Failed && t.Prior.Get(keyKey) == now.key
 	if !mustRun && now.standsFor(last.Evidence) && !slices.ContainsFunc(blobsOf(last.Evidence), func(digest string) bool { return !r.blobs.Has(digest) }) {
 		return scheduler.Reuse{Evidence: last.Evidence.With("warning", "").With(cachedKey, upToDate)}
 	}
@@ -111,7 +110,7 @@ func (r reuser) restore(ctx context.Context, t *scheduler.Task, entry *cache.Ent
 		r.replay(n, e.Get("log"))
 	}
 	e = append(e, fields(exceptKey, r.except(e))...)
-	return e, r.successes.add(n.ID, after.success(e, last.Demand), false)
+	return e, r.successes.add(n.ID, after.success(e, last.Rerun), false)
 }
 
 // replay streams a restored log, if there is one.
@@ -194,27 +193,4 @@ func describe(what string, c tree.Changes) (said []string) {
 		}
 	}
 	return said
-}
-
-// A demand is a person's wish that a node run, whatever its content. It is a random word in
-// a note, and the success that meets it keeps that word.
-const demandNote = "rerun"
-
-func demandOn(s *scheduler.State, n *dag.Node) string {
-	return s.Note(demandNote) + s.Note(scheduler.NodeNote(n, demandNote))
-}
-
-// Rerun adds to the record of a scheduler.Reset or Fresh that the named nodes, or all if none
-// is named, must run again: none of them is then up to date, or restored from the cache.
-func Rerun(rec scheduler.Record, g *dag.Graph, named ...*dag.Node) scheduler.Record {
-	word := rand.Text()[:8]
-	if len(named) == 0 && slices.ContainsFunc(g.Nodes, keyed) {
-		rec.Notes[demandNote] = word
-	}
-	for _, n := range named {
-		if keyed(n) {
-			rec.Notes[scheduler.NodeNote(n, demandNote)] = word
-		}
-	}
-	return rec
 }

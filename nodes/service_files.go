@@ -31,7 +31,7 @@ func runWatchedService(ctx context.Context, x *executor, t *scheduler.Task) sche
 	if i < 0 {
 		return runService(ctx, x.commands, t)
 	}
-	f := &serviceFiles{x: x, task: t, selection: x.verdicts.selection(t.State, gates[i], x.Records)}
+	f := &serviceFiles{x: x, task: t, selection: x.verdicts.selection(t.State, gates[i], x.Ignored)}
 	f.last, _ = x.verdicts.tree.Snapshot(ctx, f.selection) // the gate meets the same fault, and fails with it
 	result := runService(ctx, x.commands, t)
 	if stay := result.Stay; stay != nil && f.last != nil {

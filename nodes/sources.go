@@ -13,8 +13,8 @@ import (
 // ErrNoSources means that no change of a file could make a node run again.
 var ErrNoSources = errors.New("none of the nodes has `inputs` or is an oracle_gate")
 
-// Sources returns the files on which the chosen nodes depend, each with a word that changes
-// when the file does. It leaves out what the run itself has made, and writes nothing.
+// Sources returns the files on which the chosen nodes depend, each with a fingerprint of
+// its content. It leaves out what the run itself has made, and writes nothing.
 func Sources(ctx context.Context, place runfile.Place, s *scheduler.State, o Options) (sources map[string]string, err error) {
 	chosen, err := s.Graph.Choose(o.Nodes...)
 	if err != nil {
@@ -38,11 +38,11 @@ func Sources(ctx context.Context, place runfile.Place, s *scheduler.State, o Opt
 		case chosen != nil && !chosen[n.Index]:
 			continue
 		case (reuser{}).Reusable(n):
-			found, err = files.Snapshot(ctx, tree.Selection{Globs: inputGlobs(s, n, x.files), Without: x.builds.ownRecords(o.Records)})
+			found, err = files.Snapshot(ctx, tree.Selection{Globs: inputGlobs(s, n, x.files), Without: x.builds.ownRecords(o.Ignored)})
 		case !portsOf(n).verdict:
 			continue
 		default:
-			sel := x.verdicts.selection(s, n, o.Records)
+			sel := x.verdicts.selection(s, n, o.Ignored)
 			if read[selectionKey(sel)] {
 				continue
 			}

@@ -32,12 +32,12 @@ type success struct {
 	Saved []string `json:"saved,omitempty"`
 	// Foreign lists the files among its outputs that it has never written.
 	Foreign []string `json:"foreign,omitempty"`
-	// Demand is that which it ran to meet; see Rerun.
-	Demand string `json:"demand,omitempty"`
+	// Rerun is the id of the reset that forced this run.
+	Rerun string `json:"rerun,omitempty"`
 }
 
-func (c content) success(e dagmodel.Evidence, demand string) *success {
-	s := &success{Evidence: e, Files: c.files.Encode(), Outputs: c.outputs.Encode(), Values: c.values, Demand: demand}
+func (c content) success(e dagmodel.Evidence, rerun string) *success {
+	s := &success{Evidence: e, Files: c.files.Encode(), Outputs: c.outputs.Encode(), Values: c.values, Rerun: rerun}
 	for i, part := range c.parts {
 		s.Parts[i] = crc32.ChecksumIEEE(part)
 	}

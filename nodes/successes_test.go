@@ -13,7 +13,7 @@ func TestSuccessesStaySmall(t *testing.T) {
 	for round := range 100 {
 		s := &successes{path: path}
 		for _, id := range []string{"kept", "gone"} {
-			if err := s.add(id, &success{Demand: strings.Repeat("x", 5000+round)}, false); err != nil {
+			if err := s.add(id, &success{Rerun: strings.Repeat("x", 5000+round)}, false); err != nil {
 				t.Fatal(err)
 			}
 		}
@@ -22,14 +22,14 @@ func TestSuccessesStaySmall(t *testing.T) {
 		}
 	}
 	data, _ := os.ReadFile(path)
-	if last := (&successes{path: path}).of("kept"); len(data) > 100_000 || len(last.Demand) != 5099 {
-		t.Errorf("the file has %d bytes, and its last success %d", len(data), len(last.Demand))
+	if last := (&successes{path: path}).of("kept"); len(data) > 100_000 || len(last.Rerun) != 5099 {
+		t.Errorf("the file has %d bytes, and its last success %d", len(data), len(last.Rerun))
 	}
 }
 
 // Whatever a crash has left in the file, the next success is found.
 func FuzzSuccesses(f *testing.F) {
-	whole := successLine("a", []byte(`{"demand":"old"}`))
+	whole := successLine("a", []byte(`{"rerun":"old"}`))
 	f.Add(whole)
 	f.Add(whole[:len(whole)-4])
 	f.Add([]byte("a {\n\x00\x00"))
@@ -39,10 +39,10 @@ func FuzzSuccesses(f *testing.F) {
 			t.Fatal(err)
 		}
 		s.of("a")
-		if err := errors.Join(s.add("a", &success{Demand: "new"}, false), s.close(func(string) bool { return true })); err != nil {
+		if err := errors.Join(s.add("a", &success{Rerun: "new"}, false), s.close(func(string) bool { return true })); err != nil {
 			t.Fatal(err)
 		}
-		if got := (&successes{path: s.path}).of("a").Demand; got != "new" {
+		if got := (&successes{path: s.path}).of("a").Rerun; got != "new" {
 			t.Errorf("found %q", got)
 		}
 	})

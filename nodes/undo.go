@@ -44,7 +44,7 @@ type application struct {
 // A Revision in o is dropped, since it is about the work that is taken back.
 func Undo(ctx context.Context, place runfile.Place, o Options, confirm func(Option) (*scheduler.Decision, error)) (err error) {
 	if o.ToolTrail == nil {
-		return errors.New("the tool trail cannot be switched off; set Options.ToolTrail")
+		return errNoTrail
 	}
 	x, err := newExecutor(place, o)
 	if err != nil {

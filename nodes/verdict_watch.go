@@ -20,7 +20,7 @@ type watch struct {
 }
 
 func startWatch(ctx context.Context, x *executor, t *scheduler.Task) (w watch, err error) {
-	w = watch{x: x, task: t, selection: x.verdicts.selection(t.State, t.Node, x.Records)}
+	w = watch{x: x, task: t, selection: x.verdicts.selection(t.State, t.Node, x.Ignored)}
 	w.before, err = x.verdicts.tree.Snapshot(ctx, w.selection)
 	return w, err
 }
@@ -55,8 +55,8 @@ func (w watch) end(ctx context.Context) (dagmodel.Evidence, error) {
 	note.Fingerprint = after.Fingerprint()
 	notes[judgedNote(t.Node)] = toNote(note)
 	evidence := fields("tree", after.Digest(), "saved", text.FirstFew(note.Saved))
-	if len(x.Records) > 0 {
-		evidence = evidence.With(exceptKey, toNote(x.Records))
+	if len(x.Ignored) > 0 {
+		evidence = evidence.With(exceptKey, toNote(x.Ignored))
 	}
 	return evidence, t.Record(notes, nil)
 }

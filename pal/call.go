@@ -182,7 +182,7 @@ func (k *call) classify(ctx context.Context, sent Request, failure error) (Attem
 		report.Outcome, report.RetryIn = OutcomeTransient, time.Millisecond
 		report.Cause = classified.Cause + "; going on in text, without tool calls"
 		return report, failure
-	case ok && classified.Overflow && k.shrink(sent):
+	case ok && classified.ContextExceeded && k.shrink(sent):
 		report.Outcome, report.RetryIn = OutcomeTransient, time.Millisecond
 		report.Cause = classified.Cause + "; going on with fewer results"
 		return report, failure

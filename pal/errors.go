@@ -47,8 +47,8 @@ type Error struct {
 	// the same request may succeed in text.
 	ToolsRefused bool
 
-	// Overflow says that the request was too large for the model.
-	Overflow bool
+	// ContextExceeded says that the request was too large for the model.
+	ContextExceeded bool
 
 	// NotRecorded says that a provider which only replays has no reply to the request.
 	NotRecorded bool

@@ -213,7 +213,7 @@ func TestAnOverflowDropsResultsAndGoesOn(t *testing.T) {
 	attempts := 0
 	client, _ := newClient(t, pal.ClientOptions{}, func(_ context.Context, req pal.Request, _ func(string)) (pal.Response, error) {
 		if attempts++; req.EstimateTokens() > 5000 {
-			return pal.Response{}, &pal.Error{Cause: "too long", Overflow: true}
+			return pal.Response{}, &pal.Error{Cause: "too long", ContextExceeded: true}
 		}
 		return pal.Response{Text: "more"}, nil
 	})

@@ -243,7 +243,7 @@ func (r *run) backOff(n *dag.Node) time.Duration {
 		}
 		return func() {
 			if ctx.Err() == nil {
-				r.enqueue(r.Graph.Own(n))
+				r.enqueue(r.Graph.Counterpart(n))
 			}
 		}
 	})

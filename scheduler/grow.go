@@ -161,7 +161,7 @@ func (r *run) dropMissing(g *dag.Graph) error {
 }
 
 func (s *State) grownTo(g *dag.Graph) *State {
-	next := s.On(g)
+	next := s.ForGraph(g)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	next.lineage, s.latest = s.lineage, next
@@ -173,8 +173,8 @@ func (a *attempt) follow(g *dag.Graph) {
 	if a.Graph == g {
 		return
 	}
-	a.Node = g.Own(a.Node)
-	own := func(n *dag.Node) *dag.Node { return cmp.Or(g.Own(n), n) }
+	a.Node = g.Counterpart(a.Node)
+	own := func(n *dag.Node) *dag.Node { return cmp.Or(g.Counterpart(n), n) }
 	if a.Rewind != nil {
 		rewind := *a.Rewind
 		a.Rewind, rewind.To = &rewind, slices.Clone(rewind.To)

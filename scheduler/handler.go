@@ -76,7 +76,7 @@ func (r *run) recount() {
 	r.settling.wanted = len(r.Graph.Handlers()) > 0 || len(r.services) > 0
 	for _, svc := range r.services {
 		svc.users = nil
-		if n := r.Graph.Own(svc.node); n != nil {
+		if n := r.Graph.Counterpart(svc.node); n != nil {
 			svc.users = r.Graph.Descendants(n)[1:]
 		}
 	}

@@ -25,16 +25,16 @@ type Kind struct {
 	Reuser Reuser
 	// Advisory, if set, reports whether n's failure stops nothing: see Tolerated.
 	Advisory func(n *dag.Node) bool
-	// Feeds says that successors work from the result of a node of this kind. One whose
-	// predecessors are all such nodes, and all advisory failures, fails too.
+	// Feeds says that successors need this kind's result. A node fails if all its
+	// predecessors are of such kinds, and have failed as advisory.
 	Feeds bool
 	// Service, if set, reports whether n's attempts end with Result.Stay.
 	Service func(n *dag.Node) bool
 	// Repeats, if set, limits which nodes run again where they lie between a service or
 	// an undone node, and unfinished work.
 	Repeats func(n *dag.Node) bool
-	// Value, if set, gives a condition the value that a field of n's evidence stands for.
-	Value func(n *dag.Node, f dagmodel.Field) (string, error)
+	// ResolveValue, if set, gives a condition the value that a field of n's evidence stands for.
+	ResolveValue func(n *dag.Node, f dagmodel.Field) (string, error)
 }
 
 // Syntax returns what dag.Load needs of each kind.
@@ -101,8 +101,8 @@ type Result struct {
 	Rewind *Rewind
 	// Recheck names done ancestors that must run again first, each with the reason.
 	// What is done below them stays done. If they succeed, Run is called again for
-	// the same attempt, with the same Decision. A node that has no reason is
-	// not run in place, but offered to its Reuser again.
+	// the same attempt, with the same Decision. With an empty reason, the
+	// node's Reuser is asked first.
 	Recheck map[*dag.Node]string
 	// Stay, if set, says that the attempt has left a service running. It is called once,
 	// on a goroutine of its own and with no slot, and returns when the service has ended.

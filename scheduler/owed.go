@@ -24,7 +24,7 @@ func (p *Plan) failureName(n *dag.Node) string {
 func (p *Plan) handledNotes(n *dag.Node, status dag.Status, failed []*dag.Node) map[string]string {
 	names := make([]string, len(failed))
 	for i, a := range failed {
-		names[i] = p.failureName(p.Graph.Own(a))
+		names[i] = p.failureName(p.Graph.Counterpart(a))
 	}
 	notes := map[string]string{handledNote(n): strings.Join(names, " ")}
 	if n.Undoes != nil && status == dag.Done {
@@ -36,18 +36,18 @@ func (p *Plan) handledNotes(n *dag.Node, status dag.Status, failed []*dag.Node) 
 // Owed reports whether a run would run the on node n before anything else.
 func (p *Plan) Owed(n *dag.Node) bool { return p.steps[n.Index].owed }
 
-// findOwed marks the owed nodes. With abandon, that includes every clean-up that is still to come.
-func (p *Plan) findOwed(abandon bool) (found bool) {
+// findOwed marks the owed nodes. With allCleanUps, that includes every clean-up that is still to come.
+func (p *Plan) findOwed(allCleanUps bool) (found bool) {
 	if len(p.Graph.Handlers()) == 0 || !slices.ContainsFunc(p.Graph.Nodes, p.hasStarted) {
 		return false
 	}
 	anyStopped := slices.ContainsFunc(p.Graph.Nodes, p.stopped)
 	for _, n := range p.Graph.Handlers() {
 		step := &p.steps[n.Index]
-		if step.leftOut && !abandon {
+		if step.leftOut && !allCleanUps {
 			continue
 		}
-		why := p.owesCleanUp(n, abandon)
+		why := p.owesCleanUp(n, allCleanUps)
 		if why == "" && !step.leftOut && !p.hasEnded(n) && (anyStopped || found || p.hasStarted(n)) {
 			why = p.owes(n)
 		}
@@ -108,11 +108,11 @@ func (p *Plan) owes(n *dag.Node) (why string) {
 }
 
 // owesCleanUp gives the reason that a clean-up must come before what it undoes starts again.
-func (p *Plan) owesCleanUp(n *dag.Node, abandon bool) string {
+func (p *Plan) owesCleanUp(n *dag.Node, allCleanUps bool) string {
 	switch setUp := n.Undoes; {
 	case setUp == nil || n.On != dag.OnAlways || p.notes[toUndoNote(n)] == "":
 	case p.evidence[setUp.Index].Get(keyStarted) == "" || p.Status(setUp) == dag.Waiting:
-	case abandon || p.Runs(setUp) && !p.Depends(setUp):
+	case allCleanUps || p.Runs(setUp) && !p.MayRun(setUp):
 		return "it has not run since " + setUp.ID + " started"
 	}
 	return ""
@@ -140,22 +140,22 @@ func (r *run) resumeOwed() {
 	}
 }
 
-// Abandons returns the plan of CleanUp, and whether it has anything to run.
-func (o Options) Abandons(s *State) (*Plan, bool, error) {
+// PlanCleanUp returns what CleanUp would run, or nil if that is nothing.
+func PlanCleanUp(s *State, o Options) (*Plan, error) {
 	o.Nodes = nil
-	p, err := o.Plan(s)
-	if err != nil {
-		return nil, false, err
+	p, err := PlanRun(s, o)
+	if err != nil || !p.findOwed(true) {
+		return nil, err
 	}
-	return p, p.findOwed(true), nil
+	return p, nil
 }
 
 // CleanUp runs the on nodes that are owed, and the clean-up of each node that has
 // started and is not undone yet. It runs nothing else. Call it before Fresh.
 func CleanUp(ctx context.Context, store Store, o Options) error {
 	o.Grower = nil
-	plan, owed, err := o.Abandons(store.State())
-	if !owed {
+	plan, err := PlanCleanUp(store.State(), o)
+	if plan == nil {
 		return err
 	}
 	r := runPass(ctx, store, o, plan, (*run).resumeOwed)

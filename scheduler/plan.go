@@ -32,10 +32,10 @@ type planned struct {
 }
 
 // NewPlan judges the evidence in s against its graph. It changes nothing.
-func NewPlan(s *State, kinds []Kind) (*Plan, error) { return Options{Kinds: kinds}.Plan(s) }
+func NewPlan(s *State, kinds []Kind) (*Plan, error) { return PlanRun(s, Options{Kinds: kinds}) }
 
-// Plan is NewPlan for a run with these options.
-func (o Options) Plan(s *State) (*Plan, error) {
+// PlanRun is NewPlan for a run with these options.
+func PlanRun(s *State, o Options) (*Plan, error) {
 	g, kinds := s.Graph, o.Kinds
 	chosen, err := g.Choose(o.Nodes...)
 	if err != nil {
@@ -85,9 +85,9 @@ func (p *Plan) Runs(n *dag.Node) bool { return p.steps[n.Index].why != "" && p.C
 // Chosen reports whether n is among the nodes that the run is asked for.
 func (p *Plan) Chosen(n *dag.Node) bool { return !p.steps[n.Index].leftOut }
 
-// Depends reports whether n is finished, and runs again only if the nodes above it
+// MayRun reports whether n is finished, and runs again only if the nodes above it
 // turn out to have changed something.
-func (p *Plan) Depends(n *dag.Node) bool {
+func (p *Plan) MayRun(n *dag.Node) bool {
 	status := p.Status(n)
 	return p.steps[n.Index].deferred && p.Chosen(n) && !p.Stale(n) && p.steps[n.Index].repeatOf == "" && (status == dag.Done || status == dag.Skipped)
 }

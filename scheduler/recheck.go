@@ -131,3 +131,9 @@ func (r *run) stillHolds(n *dag.Node) bool {
 	}
 	return step.why == ""
 }
+
+// Reopen returns the record that has done nodes, and so all that follows them, run
+// again, each for the given reason. It is for use between runs.
+func Reopen(s *State, why map[*dag.Node]string) Record {
+	return reopening(s, why, func(old dagmodel.Evidence) draft { return newDraft(dag.Pending).carry(old, keyAttempt) })
+}

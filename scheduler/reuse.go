@@ -31,12 +31,6 @@ type Reuse struct {
 	Why string
 }
 
-// Reopen returns the record that has done nodes, and so all that follows them, run
-// again, each for the given reason. It is for use between runs.
-func Reopen(s *State, why map[*dag.Node]string) Record {
-	return reopening(s, why, func(old dagmodel.Evidence) draft { return newDraft(dag.Pending).carry(old, keyAttempt) })
-}
-
 func (p *Plan) reusable(n *dag.Node) bool {
 	reuser := p.kinds[n.Kind].Reuser
 	if reuser == nil || !reuser.Reusable(n) {
@@ -63,7 +57,7 @@ func (r *run) begin(n *dag.Node) {
 	reuser := r.kinds[n.Kind].Reuser
 	r.spawn(func() func() {
 		found := reuser.Reuse(r.ctx, t)
-		return func() { r.handleReuse(r.Graph.Own(n), found, claimed) }
+		return func() { r.handleReuse(r.Graph.Counterpart(n), found, claimed) }
 	})
 }
 

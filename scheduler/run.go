@@ -132,7 +132,7 @@ type run struct {
 // A failed node is an Outcome, not an error. Errors come from the store, or
 // from ctx ending first; no handler is still running by then.
 func Run(ctx context.Context, store Store, o Options) (Outcome, error) {
-	plan, err := o.Plan(store.State())
+	plan, err := PlanRun(store.State(), o)
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -159,7 +159,7 @@ func Run(ctx context.Context, store Store, o Options) (Outcome, error) {
 			return outcome, r.err
 		}
 		o.owedPaid = true
-		if plan, err = o.Plan(store.State()); err != nil {
+		if plan, err = PlanRun(store.State(), o); err != nil {
 			return outcome, err
 		}
 	}

@@ -80,7 +80,7 @@ func (r *run) restartsLater(n *dag.Node) bool {
 }
 
 func (r *run) serviceEnded(svc *service, result Result) {
-	n, expected := r.Graph.Own(svc.node), svc.stopping || svc.undone || r.lasting.Err() != nil
+	n, expected := r.Graph.Counterpart(svc.node), svc.stopping || svc.undone || r.lasting.Err() != nil
 	r.stopService(svc)
 	delete(r.services, svc.node.ID)
 	if r.unlock(svc.node); n == nil { // the graph has grown, and lost it

@@ -32,7 +32,7 @@ func (p *Plan) skips(n *dag.Node, failure bool) (why string, skipsBelow bool, er
 		}
 	}
 	if lacking := n.Placeholder(); lacking != "" && why == "" && err == nil {
-		if lacking == dag.NoValues || failure {
+		if n.Bool("empty") || failure {
 			why = lacking
 		} else {
 			err = errors.New(lacking)
@@ -48,7 +48,7 @@ func (p *Plan) belowSkippedGate(n *dag.Node) bool {
 func (p *Plan) holds(when *dag.Condition) (holds bool, err error) {
 	holds = when.Evaluate(func(c *dag.Condition) string {
 		value := c.Operand(p.evidence[c.Node.Index])
-		if whole := p.kinds[c.Node.Kind].Value; whole != nil && err == nil && (c.Value != "" || c.Pattern != nil) {
+		if whole := p.kinds[c.Node.Kind].ResolveValue; whole != nil && err == nil && (c.Value != "" || c.Pattern != nil) {
 			value, err = whole(c.Node, dagmodel.Field{Key: c.Key, Value: value})
 		}
 		return value

@@ -47,8 +47,8 @@ func Blank(g *dag.Graph) *State {
 	return s
 }
 
-// On returns a copy of the state for another graph. Nodes keep their evidence by id.
-func (s *State) On(g *dag.Graph) *State {
+// ForGraph returns a copy of the state for another graph. Nodes keep their evidence by id.
+func (s *State) ForGraph(g *dag.Graph) *State {
 	next := Blank(g)
 	for i, n := range g.Nodes {
 		next.evidence[i] = s.Evidence(n)
@@ -63,7 +63,7 @@ func (s *State) On(g *dag.Graph) *State {
 func (s *State) Evidence(n *dag.Node) dagmodel.Evidence {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	if n = s.latest.Graph.Own(n); n == nil {
+	if n = s.latest.Graph.Counterpart(n); n == nil {
 		return nil
 	}
 	return s.latest.evidence[n.Index]

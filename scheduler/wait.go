@@ -144,7 +144,7 @@ func (d draft) addQuestion(q Question) draft {
 }
 
 func (r *run) offer(q Question, offer *Decision) {
-	if q.Node = r.Graph.Own(q.Node); offer == nil || offer.Automatic && q.NeedsPerson || r.open[q.Node].Ticket != q.Ticket {
+	if q.Node = r.Graph.Counterpart(q.Node); offer == nil || offer.Automatic && q.NeedsPerson || r.open[q.Node].Ticket != q.Ticket {
 		return
 	}
 	if d := r.decision(q, offer); d != nil {

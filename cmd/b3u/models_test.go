@@ -142,7 +142,7 @@ func (r realAPI) toolCall(t *testing.T) {
 // oversized sends JSON whose bytes would fit, at four a token.
 func (r realAPI) oversized(t *testing.T) {
 	reply, err := pal.Collect(t.Context(), r.provider(t, "tools"), prompt(strings.Repeat(`{"a":[1,2,3]},`, 400), 16))
-	if e, ok := errors.AsType[*pal.Error](err); !ok || !e.Overflow || e.Transient {
+	if e, ok := errors.AsType[*pal.Error](err); !ok || !e.ContextExceeded || e.Transient {
 		t.Errorf("got %+v, %v", reply, err)
 	}
 	t.Log(err)

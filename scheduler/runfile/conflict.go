@@ -10,10 +10,10 @@ import (
 	"github.com/b3ubot/b3u/internal/sys/disk"
 )
 
-// Mend resolves a git conflict that lies only in evidence. Each node on which the two
-// sides disagree becomes pending; Mend returns their ids. It does nothing to a file
+// ResolveConflict resolves a git conflict that lies only in evidence. Each node on which the two
+// sides disagree becomes pending; ResolveConflict returns their ids. It does nothing to a file
 // with no such conflict, and so none to one whose authored lines are in conflict.
-func (p Place) Mend() (cleared []string, err error) {
+func (p Place) ResolveConflict() (cleared []string, err error) {
 	current, err := p.Source()
 	if err != nil {
 		return nil, nil //nolint:nilerr // reading the graph says what is wrong

@@ -38,7 +38,7 @@ type File struct {
 	syncing  sync.Mutex // held during a sync, and taken before mu
 	mu       sync.Mutex // guards all below, the notes, and the evidence in Graph
 	log      *evidence.Log
-	blobs    *evidence.Blobs // set by Carry
+	blobs    *evidence.Blobs // set by SpoolBlobs
 	events   []Event         // not durable yet
 	lastSync time.Duration
 	// syncResult waits for the sync that is under way, if there is one.
@@ -76,7 +76,7 @@ func (s *Snapshot) Lock() (*File, error) {
 	}
 	var source []byte
 	if err = s.makeRecord(); err == nil {
-		source, err = s.Record().Source()
+		source, err = s.StateFile().Source()
 	}
 	if journal, _ := os.Stat(s.Journal()); err == nil && (!bytes.Equal(source, s.source) || !disk.SameVersion(s.journal, journal)) {
 		s, err = read(s.Place, nil, s.kinds)
@@ -104,11 +104,11 @@ func (s *Snapshot) Lock() (*File, error) {
 	return f, nil
 }
 
-// Carry has the journal carry what is spooled in blobs, which came from Blobs.
-func (f *File) Carry(blobs *evidence.Blobs) {
+// SpoolBlobs has the journal carry what is spooled in blobs, which came from Blobs.
+func (f *File) SpoolBlobs(blobs *evidence.Blobs) {
 	defer f.exclusive()()
 	f.blobs = blobs
-	blobs.Own()
+	blobs.StartSpool()
 }
 
 // exclusive waits for any sync under way, and keeps all others out until release.

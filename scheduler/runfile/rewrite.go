@@ -51,7 +51,7 @@ func (f *File) rewrite(final bool) error {
 		err = f.replace(final)
 	}
 	if err == nil && final && !f.behind {
-		err = disk.For(f.Record().File()).SyncDir(filepath.Dir(f.Record().File()))
+		err = disk.For(f.StateFile().File()).SyncDir(filepath.Dir(f.StateFile().File()))
 	}
 	return err
 }
@@ -73,7 +73,7 @@ func (f *File) checkJournal() error {
 }
 
 func (f *File) replace(final bool) error {
-	current, err := openSource(f.Record(), f.source)
+	current, err := openSource(f.StateFile(), f.source)
 	if err != nil {
 		return nil // an editor may be half way through saving it
 	}
@@ -135,14 +135,14 @@ func roundTrips(text []byte, printed *dagmodel.File) bool {
 	go func() { authored <- printed.Authored() }()
 	again, err := dagmodel.Parse(printed.Name, text)
 	want := <-authored
-	return err == nil && again.Prints(text) && bytes.Equal(again.Authored(), want)
+	return err == nil && again.EqualBytes(text) && bytes.Equal(again.Authored(), want)
 }
 
 // put replaces the file, provided that it still holds old, and once journalled has
 // succeeded. The temporary file lies in .b3u where it can, so that no command or crash
 // sees it among the user's files.
 func (p Place) put(old, text []byte, perm fs.FileMode, journalled func() error) (err error) {
-	file := p.Record().File()
+	file := p.StateFile().File()
 	for _, temp := range []string{filepath.Join(p.Dir(), "next.dag"), file + ".b3u-tmp"} {
 		// What a crash left there may be a save that had just been displaced.
 		if _, err := os.Lstat(temp); err == nil && disk.For(temp).Rename(temp, filepath.Join(p.Dir(), "displaced.dag")) != nil {

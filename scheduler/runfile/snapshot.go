@@ -60,7 +60,7 @@ func read(p Place, authored []byte, kinds []dag.Kind) (*Snapshot, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	if !s.Graph.File.Prints(s.source) {
+	if !s.Graph.File.EqualBytes(s.source) {
 		return nil, errRoundTrip(p)
 	}
 	if err := s.replay(); err != nil {
@@ -73,12 +73,12 @@ func read(p Place, authored []byte, kinds []dag.Kind) (*Snapshot, error) {
 // checkpoint in between could hide records, and then the file was replaced.
 func (s *Snapshot) readFiles() error {
 	for tries := 3; ; tries-- {
-		opened, err := openSource(s.Record(), nil)
+		opened, err := openSource(s.StateFile(), nil)
 		if err != nil {
 			return err
 		}
 		s.source, err = opened.data, s.readJournal()
-		same := opened.stillAt(s.Record().File())
+		same := opened.stillAt(s.StateFile().File())
 		if err = errors.Join(err, opened.Close()); err != nil || same || tries == 0 {
 			return err
 		}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -22,9 +21,9 @@ import (
 
 const recordName = "compiled.dag"
 
-// Record returns the place of the file that holds the evidence: the graph itself or, for
+// StateFile returns the place of the file that holds the evidence: the graph itself or, for
 // a template, what it was last compiled to.
-func (p Place) Record() Place {
+func (p Place) StateFile() Place {
 	if !p.Template {
 		return p
 	}
@@ -36,16 +35,13 @@ func placeAt(workspace, path string) Place {
 	p := Place{Workspace: workspace, Path: path, Template: true}
 	f, err := os.OpenFile(p.File(), os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
-		_, err := os.Lstat(p.Record().File())
+		_, err := os.Lstat(p.StateFile().File())
 		p.Template = err == nil
 		return p
 	}
 	defer f.Close()
-	var head []byte
-	if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
-		head, _ = io.ReadAll(io.LimitReader(f, dagmodel.HeadBytes)) // whoever reads the rest reports a fault
-	}
-	p.Template = dagmodel.IsTemplate(head)
+	info, err := f.Stat()
+	p.Template = err == nil && info.Mode().IsRegular() && dagmodel.IsTemplate(f)
 	return p
 }
 
@@ -55,14 +51,14 @@ func (p Place) blankRecord() []byte {
 
 // makeRecord gives a template its first record. The caller holds the lock.
 func (p Place) makeRecord() error {
-	if _, err := os.Lstat(p.Record().File()); !p.Template || !errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Lstat(p.StateFile().File()); !p.Template || !errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	return evidence.CreateFile(p.Record().File(), p.blankRecord(), 0o644)
+	return evidence.CreateFile(p.StateFile().File(), p.blankRecord(), 0o644)
 }
 
 func errRecord(p Place, err error) error {
-	return fmt.Errorf("%w\nThese lines are those of %s, the record of the template's last run. Delete that file to start a new run", err, p.Record().Path)
+	return fmt.Errorf("%w\nThese lines are those of %s, the record of the template's last run. Delete that file to start a new run", err, p.StateFile().Path)
 }
 
 // Revise implements scheduler.Reviser. The file gets g's lines, and nodes that it has
@@ -106,7 +102,7 @@ func (f *File) revise(g *dag.Graph) error {
 	if err := f.checkJournal(); err != nil {
 		return err
 	}
-	current, err := openSource(f.Record(), f.source)
+	current, err := openSource(f.StateFile(), f.source)
 	if err != nil {
 		return err
 	}

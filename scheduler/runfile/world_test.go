@@ -215,7 +215,7 @@ func (w *world) execute() error {
 		return err
 	}
 	w.blobs, w.rewinds = w.place.Blobs(), map[string]int{}
-	file.Carry(w.blobs)
+	file.SpoolBlobs(w.blobs)
 	var store scheduler.Store = witnessed{file, w}
 	if pipeline := file.Pipelined(); w.pipelined {
 		store, file.Observe = witnessedPipeline{pipeline, pipeline.(scheduler.Pipeline), w}, w.observe

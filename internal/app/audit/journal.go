@@ -84,9 +84,9 @@ func beyond(e, other dagmodel.Evidence) (extra dagmodel.Evidence) {
 func hasEvidence(n *dagmodel.Node) bool { return len(n.Evidence()) > 0 }
 
 func parse(place runfile.Place) (*dagmodel.File, error) {
-	source, err := place.Record().Source()
+	source, err := place.StateFile().Source()
 	if err != nil {
 		return nil, err
 	}
-	return dagmodel.Parse(place.Record().Path, source)
+	return dagmodel.Parse(place.StateFile().Path, source)
 }

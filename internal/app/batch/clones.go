@@ -95,7 +95,7 @@ func (r *Runner) restart(ctx context.Context, w Workspace) error {
 
 func branchesOf(g *dag.Graph) (names []string) {
 	for _, n := range g.Nodes {
-		if args := n.List("args"); n.Kind == nodes.ToolCall && usesTool(n.Text("tool"), "git_branch") && len(args) == 1 && git.IsPlainName(args[0]) {
+		if args := n.List("args"); view.CallsTool(n, "git_branch") && len(args) == 1 && git.IsPlainName(args[0]) {
 			names = append(names, args[0])
 		}
 	}
@@ -114,14 +114,12 @@ func opensRequests(name string, template []byte) bool {
 		return false
 	}
 	for _, n := range file.Nodes {
-		if slices.ContainsFunc(n.Keys, func(k dagmodel.Key) bool { return k.Name == "tool" && usesTool(k.Value, "pull_request") }) {
+		if slices.ContainsFunc(n.Keys, func(k dagmodel.Key) bool { return k.Name == "tool" && strings.EqualFold(k.Value, "pull_request") }) {
 			return true
 		}
 	}
 	return false
 }
-
-func usesTool(written, tool string) bool { return strings.EqualFold(strings.TrimSpace(written), tool) }
 
 // checkTokens saves cloning and changing repositories whose requests could not be opened.
 func (r *Runner) checkTokens(list []Workspace) error {

@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -86,7 +87,7 @@ func NewTemplate(path string, source []byte) (*Job, error) {
 }
 
 func checkText(path string, source []byte) (authored []byte, warnings dagmodel.Errors, err error) {
-	if dagmodel.IsTemplate(source) {
+	if dagmodel.IsTemplate(bytes.NewReader(source)) {
 		warnings, err = check(path, source, nil, true)
 		return source, warnings, err
 	}

@@ -21,10 +21,10 @@ type Remote struct {
 }
 
 // OutcomeOf returns what a run has done to its repository.
-func OutcomeOf(v *view.View) nodes.Outcome { return nodes.NewReader(v.Place, v.State).Outcome() }
+func OutcomeOf(v *view.View) nodes.Delivery { return nodes.NewReader(v.Place, v.State).Delivery() }
 
 // AskForge reads the state and the checks of a run's pull request, if it has one.
-func AskForge(ctx context.Context, forges forge.Servers, o nodes.Outcome) Remote {
+func AskForge(ctx context.Context, forges forge.Servers, o nodes.Delivery) Remote {
 	if o.URL == "" {
 		return Remote{}
 	}
@@ -46,11 +46,11 @@ func (j *Job) LookRemote(ctx context.Context, forges forge.Servers, w Workspace)
 	if r.URL == "" {
 		return r
 	}
-	r.Remote = AskForge(ctx, forges, nodes.Outcome{URL: r.URL, Repository: r.request.Repository, Number: r.request.Number})
+	r.Remote = AskForge(ctx, forges, nodes.Delivery{URL: r.URL, Repository: r.request.Repository, Number: r.request.Number})
 	return r
 }
 
-func requestOf(o nodes.Outcome) *git.Request {
+func requestOf(o nodes.Delivery) *git.Request {
 	if o.URL == "" {
 		return nil
 	}

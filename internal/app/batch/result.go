@@ -45,8 +45,9 @@ type Result struct {
 	Unratified bool `json:"unratified,omitempty"`
 	// OverBudget says that the shared budget stopped it.
 	OverBudget bool `json:"over_budget,omitempty"`
-	// Needs is the least budget that would have let its refused call through.
-	Needs pal.Limit `json:"needs,omitzero"`
+	// These are the least budget that would have let its refused call through.
+	NeedsTokens int64   `json:"needs_tokens,omitempty"`
+	NeedsCost   float64 `json:"needs_cost,omitempty"`
 	// Decided says that it waits or was declined, but a decision is ready to be taken in.
 	Decided bool `json:"decided,omitempty"`
 	// Outdated names the gates whose files have changed since their verdicts.
@@ -97,7 +98,8 @@ func describe(w Workspace, v *view.View, status dag.Status) Result {
 	switch r.Node = strings.Clone(n.ID); status { // a part of the file would keep all of it alive
 	case dag.Failed:
 		r.setError(w, n.ID+" failed: "+v.Evidence(n).Get("error"))
-		if r.Needs = v.BudgetNeeded(); v.Cause(n) == nodes.CauseBudget { // each error has figures of its own
+		need := v.BudgetNeeded()
+		if r.NeedsTokens, r.NeedsCost = need.Tokens, need.Cost; v.Cause(n) == nodes.CauseBudget { // each error has figures of its own
 			r.Cause = n.ID + " failed: " + pal.ErrBudget.Error() + "; run again with a higher --max-tokens or --max-cost"
 		}
 	case dag.Declined:
@@ -176,7 +178,7 @@ func (r *Report) Causes() (groups [][]Result) {
 // Needs returns the least budget that would have let every refused call through.
 func (r *Report) Needs() (need pal.Limit) {
 	for _, result := range r.Workspaces {
-		need = pal.Limit{Tokens: max(need.Tokens, result.Needs.Tokens), Cost: max(need.Cost, result.Needs.Cost)}
+		need = pal.Limit{Tokens: max(need.Tokens, result.NeedsTokens), Cost: max(need.Cost, result.NeedsCost)}
 	}
 	return need
 }

@@ -53,7 +53,7 @@ func (r *Runner) editedChange(ctx context.Context, w Workspace, v *view.View) *d
 
 func staleProposer(p *scheduler.Plan) *dag.Node {
 	for _, apply := range p.Graph.Nodes {
-		if apply.Kind != nodes.ToolCall || !usesTool(apply.Text("tool"), "apply") {
+		if !view.CallsTool(apply, "apply") {
 			continue
 		}
 		for _, n := range p.Graph.Nodes {
@@ -71,7 +71,7 @@ func staleProposer(p *scheduler.Plan) *dag.Node {
 func (r *Runner) takeUpReopened(ctx context.Context, w Workspace, v *view.View) error {
 	var skipped []string
 	for _, n := range v.Graph.Nodes {
-		if n.Kind == nodes.ToolCall && v.Status(n) == dag.Skipped && usesTool(n.Text("tool"), "pull_request") {
+		if v.Status(n) == dag.Skipped && view.CallsTool(n, "pull_request") {
 			skipped = append(skipped, n.ID)
 		}
 	}

@@ -89,7 +89,7 @@ func (r *Runner) run(ctx context.Context, w Workspace) Result {
 	} else {
 		result.Spent, result.Ran, result.Replaced = nodes.Spent(ended.State), ended.Considered, replaced
 		if ended.Status == view.Interrupted || ended.Err != nil { // it may have opened a request first
-			outcome := nodes.NewReader(one.Target.Place, ended.State).Outcome()
+			outcome := nodes.NewReader(one.Target.Place, ended.State).Delivery()
 			result.URL, result.request = outcome.URL, requestOf(outcome)
 		}
 	}
@@ -112,7 +112,7 @@ func (r *Runner) result(ctx context.Context, w Workspace, one *run.Run, ended ru
 	shared, _ := r.Limit() // run.Open has checked the request
 	// A workspace's own lower limit stops no other, and no flag of the batch lifts it.
 	if result.OverBudget = v.OverBudget() && r.Budget != nil && one.Options.Limit == shared; !result.OverBudget {
-		result.Needs = pal.Limit{}
+		result.NeedsTokens, result.NeedsCost = 0, 0
 	}
 	result.Parking = park(v)
 	return result

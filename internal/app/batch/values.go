@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"slices"
@@ -14,7 +15,7 @@ import (
 )
 
 // compiled reports whether the job's file says `template = true`.
-func (j *Job) compiled() bool { return dagmodel.IsTemplate(j.Template) }
+func (j *Job) compiled() bool { return dagmodel.IsTemplate(bytes.NewReader(j.Template)) }
 
 // TakeValues gives the job the NAME=VALUE among args, and returns the others. For a job
 // that has no parameters, such an argument may be a folder under base.

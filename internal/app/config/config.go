@@ -38,10 +38,10 @@ type Config struct {
 	Providers     map[string]Provider `mapstructure:"-"` // by lower-case name, built-in ones included
 	Agents        map[string]Agent    `mapstructure:"-"` // by lower-case name, without the presets
 	AllowlistFile string              `mapstructure:"-"` // what set ShellAllowlist; for the default, the file that could
-	// NoExplore names the file whose `explore: false` forbids searching and exploring, or is "".
-	NoExplore string        `mapstructure:"-"`
-	Forges    forge.Servers `mapstructure:"-"`
-	OwnLimit  pal.Limit     `mapstructure:"-"` // what the workspace's file sets, whatever the flags say
+	// ExploreForbiddenBy names the file whose `explore: false` forbids searching and exploring, or is "".
+	ExploreForbiddenBy string        `mapstructure:"-"`
+	Forges             forge.Servers `mapstructure:"-"`
+	OwnLimit           pal.Limit     `mapstructure:"-"` // what the workspace's file sets, whatever the flags say
 
 	Provider       string   // "" if none was chosen
 	Agent          string   // "" for the provider's model itself
@@ -199,11 +199,11 @@ func (u *User) For(workspace string) (*Config, error) {
 	cfg.Cache.Dir = cacheDir(cfg.Cache.Dir, workspace)
 	for _, file := range []layer{own, u.settings} {
 		if s := file["explore"]; s.value == false {
-			cfg.Explore, cfg.NoExplore = false, s.source
+			cfg.Explore, cfg.ExploreForbiddenBy = false, s.source
 		}
 	}
-	if s := u.overrides["explore"]; s.value == true && cfg.NoExplore != "" {
-		return nil, fmt.Errorf("%s is refused, since %s says `explore: false`; name the files that the model needs, or change that line", s.source, cfg.NoExplore)
+	if s := u.overrides["explore"]; s.value == true && cfg.ExploreForbiddenBy != "" {
+		return nil, fmt.Errorf("%s is refused, since %s says `explore: false`; name the files that the model needs, or change that line", s.source, cfg.ExploreForbiddenBy)
 	}
 	return cfg, nil
 }

@@ -58,7 +58,7 @@ func Examine(ctx context.Context, root string, o config.Options, terminal *provi
 	} else {
 		findings = append(findings, configuration(root, cfg))
 		egress := filepath.Join(home, setup.EgressTrail)
-		set := providers.NewSet(providers.Options{Egress: evidence.OpenTrail(egress), EgressPath: egress, Terminal: terminal})
+		set := providers.NewSet(providers.Options{Egress: evidence.OpenTrail(egress), Terminal: terminal})
 		for _, f := range set.Doctor(ctx, cfg, root) {
 			findings = append(findings, provider(f))
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/b3ubot/b3u/dag"
 	"github.com/b3ubot/b3u/dagmodel"
 	"github.com/b3ubot/b3u/internal/app/view"
+	"github.com/b3ubot/b3u/internal/compile/template"
 	"github.com/b3ubot/b3u/internal/conversation"
 	"github.com/b3ubot/b3u/pal"
 	"github.com/b3ubot/b3u/scheduler"
@@ -138,14 +139,8 @@ func (t *Tally) Take(e Event) (over Run, ended bool) {
 
 func (t *Tally) describe(e Event) {
 	t.count(e.Statuses)
-	t.run.Values, t.run.Chosen = nil, e.Chosen
-	for _, pair := range e.Values {
-		if t.run.Values == nil {
-			t.run.Values = map[string]string{}
-		}
-		name, value, _ := strings.Cut(pair, "=")
-		t.run.Values[name] = value
-	}
+	t.run.Values, _ = template.ParseValues(e.Values) // a record that was spoilt by hand has none
+	t.run.Chosen = e.Chosen
 }
 
 func (t *Tally) count(statuses map[dag.Status]int) {

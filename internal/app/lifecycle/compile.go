@@ -94,7 +94,7 @@ func (c *compiler) configure(w *setup.Workspace) {
 	c.options = pipeline.Options{
 		GateScript: c.options.GateScript, Rehearse: choose(w, "rehearse", &c.kept.Rehearse, cfg.Rehearse),
 		Repairs: max(c.repairs, 0), Candidates: candidates, Providers: providers, Agent: choose(w, "agent", &c.kept.Agent, cfg.Agent),
-		Explore: choose(w, "explore", &c.kept.Explore, cfg.Explore || c.exploresByDefault) && cfg.NoExplore == "",
+		Explore: choose(w, "explore", &c.kept.Explore, cfg.Explore || c.exploresByDefault) && cfg.ExploreForbiddenBy == "",
 	}
 	c.options.Baseline = c.options.Rehearse || candidates > 1
 	if c.paid != nil { // what a finished call was given stays as it is, or it would be bought again

@@ -40,9 +40,8 @@ func (r Result) Look() *Status {
 
 // prepare checks that the target may run, and adds to o what a step or an ask needs.
 func (t Target) prepare(w *setup.Workspace, o *nodes.Options) (st stepStatus, err error) {
-	o.ReadMore = t.Step != nil || t.IsAsk()
-	o.Context.Compiled = o.ReadMore
-	if o.ReadMore && t.hasGateScript() {
+	o.Context.Generated = t.Step != nil || t.IsAsk()
+	if o.Context.Generated && t.hasGateScript() {
 		o.Protected = append(o.Protected, pipeline.GateScript) // it judges later work, even if this graph does not run it
 	}
 	if err := t.keepProtection(w, o); err != nil || t.Step == nil {
@@ -59,7 +58,7 @@ func (t Target) prepare(w *setup.Workspace, o *nodes.Options) (st stepStatus, er
 	if err != nil {
 		return st, err
 	}
-	o.Records = append(o.Records, r.inWorkspace()...)
+	o.Ignored = append(o.Ignored, r.inWorkspace()...)
 	c, err := t.compiler(w, o.Fresh)
 	if err != nil {
 		return st, err

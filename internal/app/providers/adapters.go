@@ -59,7 +59,7 @@ func (s *Set) adapter(def config.Provider) (pal.Provider, error) {
 		}
 		return human.New(human.Options{In: t.In, Out: t.Out, Turn: t.Turn}), nil
 	case config.TypeReplay:
-		return replay.New(s.options.EgressPath), nil
+		return replay.New(s.options.Egress.Path()), nil
 	case config.TypeMock:
 		return mock.New(nil), nil
 	}

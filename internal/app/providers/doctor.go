@@ -74,7 +74,7 @@ func (s *Set) check(ctx context.Context, cfg *config.Config, workspace, name str
 	case config.TypeMock:
 		facts = append(facts, "its fixtures parse")
 	case config.TypeReplay:
-		if _, err := os.Stat(s.options.EgressPath); err != nil {
+		if _, err := os.Stat(s.options.Egress.Path()); err != nil {
 			return "", &pal.Error{Cause: "nothing has been recorded: " + err.Error(), Fix: "run once with another provider"}
 		}
 	}

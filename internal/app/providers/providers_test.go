@@ -36,7 +36,7 @@ func setUp(t *testing.T, userFile string, beside ...string) (*Set, *config.Confi
 	}
 	trail := evidence.OpenTrail(home + "/egress.jsonl")
 	t.Cleanup(func() { trail.Close() })
-	return NewSet(Options{Egress: trail, EgressPath: home + "/egress.jsonl"}), cfg
+	return NewSet(Options{Egress: trail}), cfg
 }
 
 // ask returns the reply to "hi", or the error's text.
@@ -93,7 +93,7 @@ func TestARateLimitIsRetriedAndAWrongKeyIsNot(t *testing.T) {
 		defer server.Close()
 		set, cfg := setUp(t, fmt.Sprintf("providers: {%s: {model: m, base_url: %q, api_key_env: MY_KEY}}", typ, server.URL))
 		got := ask(t, set, cfg, "", typ)
-		trail, err := os.ReadFile(set.options.EgressPath)
+		trail, err := os.ReadFile(set.options.Egress.Path())
 		if err != nil || requests.Load() != 2 || !strings.Contains(got, "MY_KEY") || strings.Contains(got+string(trail), key) {
 			t.Errorf("%s: %d requests: %s\n%s%v", typ, requests.Load(), got, trail, err)
 		}

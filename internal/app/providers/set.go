@@ -27,9 +27,8 @@ type Terminal struct {
 
 // Options are what all providers of one process share.
 type Options struct {
-	Egress     *evidence.Trail
-	EgressPath string    // the same trail, for replay to read
-	Terminal   *Terminal // nil if there is none
+	Egress   *evidence.Trail
+	Terminal *Terminal // nil if there is none
 }
 
 // Set hands out one Client for each name, so that a whole batch shares its

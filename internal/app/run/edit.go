@@ -54,7 +54,7 @@ func (r *Run) Edit(id, source string) (*Edit, error) {
 	for _, author := range v.Proposers() {
 		e := &Edit{Source: source, Of: v.Evidence(author).Get("proposal"), run: r, author: author.ID}
 		for _, q := range v.Questions() {
-			if slices.Contains(q.Contents, v.Content(q.Node, e.Of)) && v.Graph.IsAncestor(author, q.Node) && (e.question.Node == nil || q.Node == named) {
+			if slices.Contains(q.Contents, v.QuestionDigest(q.Node, e.Of)) && v.Graph.IsAncestor(author, q.Node) && (e.question.Node == nil || q.Node == named) {
 				e.question = q
 			}
 		}
@@ -170,7 +170,7 @@ func (e *Edit) answer(o nodes.Options, digest string) error {
 	if err != nil {
 		return err
 	}
-	a := decide.Answer{Node: e.question.Node.ID, Digest: v.Content(e.question.Node, e.Of), Ticket: e.question.Ticket, Redraft: true, Edited: digest, Source: e.Source}
+	a := decide.Answer{Node: e.question.Node.ID, Digest: v.QuestionDigest(e.question.Node, e.Of), Ticket: e.question.Ticket, Redraft: true, Edited: digest, Source: e.Source}
 	if _, err := decide.Question(v, a); err != nil {
 		return err
 	}
@@ -191,7 +191,7 @@ func (e *Edit) commit(o nodes.Options, digest string) (err error) {
 	}
 	defer func() { err = errors.Join(err, file.Close()) }()
 	v := view.New(file.Place, file.State())
-	if slices.ContainsFunc(v.Questions(), func(q scheduler.Question) bool { return slices.Contains(q.Contents, v.Content(q.Node, e.Of)) }) {
+	if slices.ContainsFunc(v.Questions(), func(q scheduler.Question) bool { return slices.Contains(q.Contents, v.QuestionDigest(q.Node, e.Of)) }) {
 		return fmt.Errorf("the run has gone on meanwhile, so %w", decide.ErrStale)
 	}
 	rec, err := nodes.Edit(file.Place, v.State, o, digest)

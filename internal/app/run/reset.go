@@ -20,7 +20,7 @@ import (
 // merge conflict that is only in evidence. If a handler or a clean-up would be forgotten, it
 // calls open for the run, and first runs those that are still to come, as a new run does.
 func Reset(ctx context.Context, place runfile.Place, ids []string, open func() (*Run, error)) (cleared []string, err error) {
-	mended, err := place.Mend()
+	mended, err := place.ResolveConflict()
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +53,7 @@ func Reset(ctx context.Context, place runfile.Place, ids []string, open func() (
 	if named, err = findNodes(file.Graph, ids); err != nil {
 		return nil, err
 	}
-	rec := nodes.Rerun(scheduler.Reset(file.State(), named...), file.Graph, named...)
+	rec := nodes.Reset(file.State(), named...)
 	cleared = []string{}
 	for _, c := range rec.Changes {
 		cleared = append(cleared, c.Node)
@@ -72,13 +72,13 @@ func forgotten(s *scheduler.State, named []*dag.Node) *dag.Node {
 		return nil
 	}
 	o := scheduler.Options{Kinds: nodes.Kinds()}
-	before, owes, _ := o.Abandons(s) // what cannot be planned cannot be run
-	if !owes {
+	before, _ := scheduler.PlanCleanUp(s, o) // what cannot be planned cannot be run
+	if before == nil {
 		return nil
 	}
-	after, owes, _ := o.Abandons(s.After(scheduler.Reset(s, named...)))
+	after, _ := scheduler.PlanCleanUp(s.After(scheduler.Reset(s, named...)), o)
 	for _, n := range s.Graph.Handlers() {
-		if before.Owed(n) && (!owes || !after.Owed(n)) {
+		if before.Owed(n) && (after == nil || !after.Owed(n)) {
 			return n
 		}
 	}
@@ -115,5 +115,5 @@ func (r *Run) Renew(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	return errors.Join(file.Commit([]scheduler.Record{nodes.Rerun(scheduler.Fresh(file.State()), file.Graph)}), file.Close())
+	return errors.Join(file.Commit([]scheduler.Record{nodes.Fresh(file.State())}), file.Close())
 }

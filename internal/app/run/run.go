@@ -3,6 +3,7 @@
 package run
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -61,7 +62,7 @@ func open(user *setup.User, req request.Request) (*Run, error) {
 	r.Options = r.Workspace.Options()
 	r.Options.Wait, r.Options.KeepGoing, r.Options.Fresh = req.Wait, req.KeepGoing, req.Fresh
 	r.Options.Nodes = req.Nodes
-	r.Options.Records = append(r.Options.Records, r.Workspace.Inside(req.MetricsFile)...)
+	r.Options.Ignored = append(r.Options.Ignored, r.Workspace.Inside(req.MetricsFile)...)
 	if err := r.findTarget(); err != nil {
 		return nil, err
 	}
@@ -76,7 +77,7 @@ func (r *Run) findTarget() (err error) {
 	case req.Template != nil:
 		r.Options.Authored = req.Template
 		r.Target.Place, err = runfile.Locate(req.Workspace, req.Target)
-		r.Target.Template = dagmodel.IsTemplate(req.Template)
+		r.Target.Template = dagmodel.IsTemplate(bytes.NewReader(req.Template))
 	default:
 		r.Target, err = lifecycle.Resolve(req.Workspace, req.Target)
 	}

@@ -15,7 +15,7 @@ import (
 // and ask about it. It reports whether it did.
 func (e *Edit) TakeIn(ctx context.Context) (bool, error) {
 	v, err := view.Load(e.run.Target.Place)
-	if err != nil || v.Live || !standsAlone(v, v.Graph.Node(e.author)) {
+	if err != nil || v.Live || !onlyRehearses(v, v.Graph.Node(e.author)) {
 		return false, err
 	}
 	o := e.run.Options
@@ -24,9 +24,9 @@ func (e *Edit) TakeIn(ctx context.Context) (bool, error) {
 	return err == nil, err
 }
 
-// standsAlone reports whether a resume would run nothing but an author, its
+// onlyRehearses reports whether a resume would run nothing but an author, its
 // rehearsals, and gates that then wait: no provider, no other command, no apply.
-func standsAlone(v *view.View, author *dag.Node) bool {
+func onlyRehearses(v *view.View, author *dag.Node) bool {
 	if author == nil {
 		return false
 	}

@@ -65,7 +65,7 @@ func Load(o Options) (*User, error) {
 	}
 	egress := filepath.Join(home, EgressTrail)
 	u := &User{config: cfg, home: home, kill: o.Kill, observe: o.Observe, egress: evidence.OpenTrail(egress), tools: evidence.OpenTrail(filepath.Join(home, ToolTrail))}
-	u.Providers = providers.NewSet(providers.Options{Egress: u.egress, EgressPath: egress, Terminal: o.Terminal})
+	u.Providers = providers.NewSet(providers.Options{Egress: u.egress, Terminal: o.Terminal})
 	warn := func(warning string) {
 		if o.Observe != nil {
 			o.Observe("", map[string]string{"warning": warning})

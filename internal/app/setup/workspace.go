@@ -48,19 +48,19 @@ func (w *Workspace) Observe(move string, fact map[string]string) {
 func (w *Workspace) Options() nodes.Options {
 	c := w.Config
 	return nodes.Options{
-		Options:   scheduler.Options{Jobs: c.Jobs},
-		ToolTrail: w.user.tools,
-		Protected: append(w.private(), w.caches()...),
-		Records:   append(w.Inside(w.user.home), w.Inside(c.Cache.Dir)...),
-		Cache:     nodes.Cache{Dir: c.Cache.Dir, MaxSize: c.Cache.MaxSize},
-		Forges:    w.user.nodeForges(),
-		Provider:  w.Client,
-		Agents:    w.agents(),
-		Limit:     pal.Limit{Tokens: c.MaxTokens, Cost: c.MaxCost},
-		NoExplore: c.NoExplore,
-		MaxLog:    c.MaxLog,
-		Context:   w.context(),
-		Kill:      w.user.kill,
+		Options:            scheduler.Options{Jobs: c.Jobs},
+		ToolTrail:          w.user.tools,
+		Protected:          append(w.private(), w.caches()...),
+		Ignored:            append(w.Inside(w.user.home), w.Inside(c.Cache.Dir)...),
+		Cache:              nodes.Cache{Dir: c.Cache.Dir, MaxSize: c.Cache.MaxSize},
+		Forges:             w.user.nodeForges(),
+		Provider:           w.Client,
+		Agents:             w.agents(),
+		Limit:              pal.Limit{Tokens: c.MaxTokens, Cost: c.MaxCost},
+		ExploreForbiddenBy: c.ExploreForbiddenBy,
+		MaxLog:             c.MaxLog,
+		Context:            w.context(),
+		Kill:               w.user.kill,
 		Policy: nodes.Policy{
 			Allowlist: c.ShellAllowlist, AllowlistFile: c.AllowlistFile, SecretFiles: c.SecretFiles,
 			PassEnv: c.PassEnv, SecretEnv: c.SecretEnv(), Unconfined: c.Sandbox.Unconfined,
@@ -81,14 +81,8 @@ func (w *Workspace) agents() map[string]nodes.Agent {
 
 // context lets a flag or a variable override a node's own limit.
 func (w *Workspace) context() nodes.ContextOptions {
-	o := nodes.ContextOptions{MaxFiles: w.Config.MaxFiles, MaxChars: w.Config.MaxChars}
-	if w.Config.Overridden("max_files") {
-		o.ForceFiles = o.MaxFiles
-	}
-	if w.Config.Overridden("max_chars") {
-		o.ForceChars = o.MaxChars
-	}
-	return o
+	c := w.Config
+	return nodes.ContextOptions{MaxFiles: c.MaxFiles, MaxChars: c.MaxChars, OverrideFiles: c.Overridden("max_files"), OverrideChars: c.Overridden("max_chars")}
 }
 
 // Inside returns path from the workspace's root, in a list that is empty if it lies elsewhere.

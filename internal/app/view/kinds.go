@@ -21,7 +21,7 @@ func Read(place runfile.Place) (*runfile.Snapshot, error) {
 	if err == nil {
 		return s, nil
 	}
-	source, readErr := place.Record().Source()
+	source, readErr := place.StateFile().Source()
 	file, parseErr := dagmodel.Parse(place.Path, source)
 	if errors.Join(readErr, parseErr) != nil {
 		return nil, err

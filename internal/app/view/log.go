@@ -65,7 +65,7 @@ func (v *View) copyLog(to io.Writer, n *dag.Node, from int64) (next int64, err e
 // gate that repairs, each under a heading.
 func (v *View) copyLogs(w io.Writer, n *dag.Node) error {
 	to := &sections{to: w}
-	killed, last := v.Killed(n), v.Evidence(n).Get("attempt")
+	killed, last := v.KilledLogs(n), v.Evidence(n).Get("attempt")
 	for _, k := range killed {
 		to.blob(v, fmt.Sprintf("attempt %d: killed", k.Attempt), k.Log)
 		if strconv.Itoa(k.Attempt) == last {

@@ -13,17 +13,18 @@ import (
 
 // CheckVerdicts compares the run's verdicts, inputs and outputs with the workspace's files,
 // so that the view marks the nodes that are outdated. It reads every such file that has changed.
-func (v *View) CheckVerdicts(ctx context.Context) (err error) {
+func (v *View) CheckVerdicts(ctx context.Context) error {
 	if v.Past != nil {
 		return nil
 	}
 	busy := v.Live && slices.ContainsFunc(v.Graph.Nodes, func(n *dag.Node) bool { return v.Status(n) == dag.Running })
-	if !busy && v.DependsOnFiles() { // running nodes may be changing the files
-		v.outdated, err = nodes.Outdated(ctx, v.Place, v.Plan)
+	if busy || !v.DependsOnFiles() { // running nodes may be changing the files
+		return nil
 	}
-	rebuilt := maps.Clone(v.outdated)
-	if maps.DeleteFunc(rebuilt, func(n *dag.Node, _ string) bool { return n.Kind == nodes.OracleGate }); len(rebuilt) > 0 {
-		v.next = New(v.Place, v.After(scheduler.Reopen(v.State, rebuilt))).Plan
+	reopen, recheck, err := nodes.Outdated(ctx, v.Place, v.Plan)
+	if v.outdated = recheck; len(reopen) > 0 {
+		maps.Copy(v.outdated, reopen)
+		v.next = New(v.Place, v.After(scheduler.Reopen(v.State, reopen))).Plan
 	}
 	return err
 }

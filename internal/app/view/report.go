@@ -32,8 +32,9 @@ type NodeReport struct {
 	Evidence dagmodel.Evidence `json:"evidence"`
 	// Stale says why the next run drops this evidence.
 	Stale string `json:"stale,omitempty"`
-	// Depends says why the next run looks at its inputs again.
-	Depends string `json:"depends,omitempty"`
+	// MayRun says that the next run looks at its inputs again, and WhyMayRun why.
+	MayRun    bool   `json:"may_run,omitempty"`
+	WhyMayRun string `json:"why_may_run,omitempty"`
 	// Outdated says that its inputs, its outputs or the files of its verdict have changed, and WhyOutdated which.
 	Outdated    bool   `json:"outdated,omitempty"`
 	WhyOutdated string `json:"why_outdated,omitempty"`
@@ -101,8 +102,8 @@ func (v *View) NodeReport(n *dag.Node) NodeReport {
 		case r.Outdated:
 		case next.Stale(n):
 			r.Stale = next.Why(n)
-		case next.Depends(n):
-			r.Depends = next.Why(n)
+		case next.MayRun(n):
+			r.MayRun, r.WhyMayRun = true, next.Why(n)
 		}
 	}
 	if n.Has("repair") {
@@ -130,8 +131,8 @@ func (r NodeReport) mainRemark() string {
 		return "will run again: " + r.Stale
 	case r.Outdated && e.Get("verdict") == "":
 		return "will run again: " + r.WhyOutdated
-	case r.Depends != "":
-		return "may run again: " + r.Depends
+	case r.MayRun:
+		return "may run again: " + r.WhyMayRun
 	case r.Outdated:
 		return "verdict " + e.Get("verdict") + ", but outdated: " + r.WhyOutdated
 	case e.Get("why") != "":

@@ -37,12 +37,6 @@ type Row struct {
 	columns columns
 }
 
-// HasStep reports whether the row's table has a column for the step.
-func (r Row) HasStep() bool { return r.columns[stepColumn] >= 0 }
-
-// HasCommit reports whether the row's table has a column for the commit.
-func (r Row) HasCommit() bool { return r.columns[commitColumn] >= 0 }
-
 // A Ledger is a parsed file. It never changes: edits return a new Ledger.
 type Ledger struct {
 	Rows []Row // of every table with a UoW and a Status column, in order

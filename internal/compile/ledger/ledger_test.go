@@ -127,7 +127,7 @@ func FuzzParse(f *testing.F) {
 			}
 			closed := must(active.Close(row.UoW, "abcdef0"))
 			got := closed.Rows[i]
-			if got.UoW != row.UoW || got.Title != row.Title || got.Status != Done || got.HasStep() && got.Step != "step.1" || got.HasCommit() && got.Commit != "abcdef0" {
+			if got.UoW != row.UoW || got.Title != row.Title || got.Status != Done || got.columns[stepColumn] >= 0 && got.Step != "step.1" || got.columns[commitColumn] >= 0 && got.Commit != "abcdef0" {
 				t.Fatalf("row %+v became %+v", row, got)
 			}
 			closed.lines[row.Line-1].raw = l.lines[row.Line-1].raw

@@ -55,6 +55,9 @@ func (c *compilation) writeNode(out *printer, m *member) {
 	}
 	if m.placeholder != "" {
 		out.key("placeholder", dagmodel.QuoteText(m.placeholder), at)
+		if m.placeholder == noValues {
+			out.key("empty", "true", at)
+		}
 	}
 }
 
@@ -70,7 +73,7 @@ func (c *compilation) writeKeys(out *printer, m *member) {
 			continue
 		}
 		at := m.scope.at(key.Pos)
-		written, keep, err := m.rewrite(key, kind.TypeOf(key.Name), &splicer{variables: variables, plain: m.scope.plain})
+		written, keep, err := m.rewrite(key, kind.KeyType(key.Name), &splicer{variables: variables, plain: m.scope.plain})
 		if err != nil {
 			c.faults.add(at, "%s: %v", key.Name, err)
 		} else if keep {
@@ -91,7 +94,7 @@ func (c *compilation) writeKeys(out *printer, m *member) {
 		{"env", dagmodel.QuoteList(handed.env)}, {"path", dagmodel.QuoteList(handed.path)}, {"on", handed.on}, {"pool", handed.pool},
 	} {
 		if name, written := key[0], key[1]; written != "" && findKey(m.Source.Keys, name) == nil {
-			if kind.TypeOf(name) == dag.Text {
+			if kind.KeyType(name) == dag.Text {
 				written = dagmodel.QuoteText(written)
 			}
 			out.key(name, written, m.scope.parent.keyAt(name))

@@ -32,7 +32,7 @@ func (c *compilation) list(m *member, e each) (l list) {
 		return list{lacking: err.Error()}
 	}
 	if len(l.values) == 0 && l.lacking == "" {
-		l.lacking = dag.NoValues
+		l.lacking = noValues
 	}
 	l.values = distinct(slices.Clone(l.values))
 	return l
@@ -165,3 +165,6 @@ func jsonText(value json.RawMessage) (text string, err error) {
 	err = json.Compact(&compact, value)
 	return compact.String(), err
 }
+
+// noValues is what a list lacks that is known, and empty.
+const noValues = "its list is empty"

@@ -228,7 +228,7 @@ func (r *Runs) Look(ctx context.Context, last *runfile.Snapshot) (_ *scheduler.S
 	if err != nil {
 		return nil, err
 	}
-	return s.On(g), nil
+	return s.ForGraph(g), nil
 }
 
 // A run has ended once it was reported as done. That is noted after the report, when the

@@ -11,6 +11,7 @@
 package template
 
 import (
+	"bytes"
 	"fmt"
 	"strings"
 
@@ -37,7 +38,7 @@ func Parse(name string, source []byte) (*Template, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Template{plain: !dagmodel.IsTemplate(source), each: make([][]each, len(file.Nodes))}
+	t := &Template{plain: !dagmodel.IsTemplate(bytes.NewReader(source)), each: make([][]each, len(file.Nodes))}
 	if t.Outline, err = dag.Outline(file); err != nil {
 		return nil, err
 	}
@@ -47,7 +48,7 @@ func Parse(name string, source []byte) (*Template, error) {
 		t.readParams(key, &faults)
 	}
 	for i, n := range file.Nodes {
-		t.checkKeys(n.Keys, &faults, "origin", "values", "placeholder", "included", "lists")
+		t.checkKeys(n.Keys, &faults, "origin", "values", "placeholder", "empty", "included", "lists")
 		if key := findKey(n.Keys, "each"); key != nil {
 			t.each[i] = t.readEach(key, &faults)
 		}

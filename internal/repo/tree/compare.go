@@ -7,9 +7,6 @@ type Changes struct {
 	Changed, Added, Deleted []string
 }
 
-// Empty reports whether nothing differs.
-func (c Changes) Empty() bool { return len(c.Changed)+len(c.Added)+len(c.Deleted) == 0 }
-
 // Paths returns all of them, sorted.
 func (c Changes) Paths() []string {
 	paths := slices.Concat(c.Changed, c.Added, c.Deleted)

@@ -41,7 +41,7 @@ func TestDigestSurvivesCommitAndClone(t *testing.T) {
 			dir := newFolder(t, "git init -q\n"+c.script)
 			before := snapshot(t, filepath.Join(dir, c.from))
 			same := func(what string, s *Snapshot) {
-				if changes := CompareInGit(before, s); s.Digest() != before.Digest() || !changes.Empty() || len(s.Entries) == 0 {
+				if changes := CompareInGit(before, s); s.Digest() != before.Digest() || !changes.empty() || len(s.Entries) == 0 {
 					t.Errorf("%s differs: %s", what, changes)
 				}
 			}
@@ -93,7 +93,7 @@ func TestEveryChangeIsSeen(t *testing.T) {
 			if saved := strings.Join(Saved(before, after), " "); changes.String() != want.changes || saved != want.saved {
 				t.Errorf("changes %q, saved %q; want %q", changes, saved, want)
 			}
-			if same := stored.ExactDigest() == after.ExactDigest(); same != changes.Empty() {
+			if same := stored.ExactDigest() == after.ExactDigest(); same != changes.empty() {
 				t.Errorf("the exact digests are equal: %v", same)
 			}
 		})
@@ -179,8 +179,10 @@ func FuzzDecode(f *testing.F) {
 			return
 		}
 		again, err := Decode(s.Encode())
-		if err != nil || !Compare(s, again).Empty() || s.Digest() != again.Digest() {
+		if err != nil || !Compare(s, again).empty() || s.Digest() != again.Digest() {
 			t.Errorf("it does not survive encoding: %v", err)
 		}
 	})
 }
+
+func (c Changes) empty() bool { return len(c.Paths()) == 0 }

@@ -19,9 +19,9 @@ type plannedNode struct {
 	Action string `json:"action"`
 	Why    string `json:"why"`
 	When   string `json:"when,omitempty"`
-	// Depends says that it runs only if the nodes above it change its inputs.
-	Depends bool          `json:"depends,omitempty"`
-	Sends   *nodes.Egress `json:"sends,omitempty"`
+	// MayRun says that it runs only if the nodes above it change its inputs.
+	MayRun bool          `json:"may_run,omitempty"`
+	Sends  *nodes.Egress `json:"sends,omitempty"`
 }
 
 func (a *app) dryRun(ctx context.Context, r *run.Run) error {
@@ -34,8 +34,8 @@ func (a *app) dryRun(ctx context.Context, r *run.Run) error {
 		if !plan.Runs(n) {
 			continue
 		}
-		p := plannedNode{ID: n.ID, Action: nodes.Action(n), Why: plan.Why(n), When: n.Text("when"), Depends: plan.Depends(n)}
-		if p.Depends {
+		p := plannedNode{ID: n.ID, Action: nodes.Action(n), Why: plan.Why(n), When: n.Text("when"), MayRun: plan.MayRun(n)}
+		if p.MayRun {
 			maybe++
 		}
 		if !plan.Stale(n) && plan.Evidence(n).Get("conflict") != "" {

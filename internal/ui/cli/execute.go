@@ -101,7 +101,7 @@ func (a *app) carryOut(ctx context.Context, r *run.Run, exporter *metrics.Export
 	}
 	r.Options.Ask, r.Options.Begin, r.Options.Observe = a.Asker(r.Target.Place, a.promptEditor(r)), progress.Begin, progress.Observe
 	if !r.Request.Watch {
-		collect := program.PrepareHeap(r.Target.Record().File())
+		collect := program.PrepareHeap(r.Target.StateFile().File())
 		r.Options.Begin = func(plan *scheduler.Plan) {
 			if plan.Left() > 100 || r.Request.Wait { // a run that goes on makes garbage
 				collect()

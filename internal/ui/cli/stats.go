@@ -14,7 +14,7 @@ import (
 )
 
 func (a *app) statsCommand() *cobra.Command {
-	var since string
+	var since time.Time
 	cmd := &cobra.Command{
 		Use:   "stats TARGET",
 		Short: "Show each node's failures, flakiness, time and cost over its runs",
@@ -29,13 +29,7 @@ no change on record between the two.`,
 			if err != nil {
 				return err
 			}
-			var from time.Time
-			if since != "" {
-				if from, err = text.ParseMoment(since, time.Now()); err != nil {
-					return fmt.Errorf("--since: %w", err)
-				}
-			}
-			stats, damage := history.Statistics(t.Place, from)
+			stats, damage := history.Statistics(t.Place, since)
 			switch {
 			case a.JSON:
 				err = a.PrintJSON(stats)
@@ -47,7 +41,7 @@ no change on record between the two.`,
 			return cmp.Or(err, incomplete(damage))
 		},
 	}
-	cmd.Flags().StringVar(&since, "since", "", "count only from `WHEN`: an age such as 7d, a date or a time")
+	cmd.Flags().Var(moment{&since}, "since", "count only from `WHEN`: an age such as 7d, a date or a time")
 	return cmd
 }
 

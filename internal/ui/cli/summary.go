@@ -93,7 +93,7 @@ func (a *app) printSummary(req request.Request, r run.Outcome, took time.Duratio
 			detail = "nothing ran, as the last run had finished; the next execute starts a new one"
 		}
 	}
-	if url := nodes.NewReader(r.Target.Place, r.State).Outcome().URL; url != "" {
+	if url := nodes.NewReader(r.Target.Place, r.State).Delivery().URL; url != "" {
 		a.Out.Printf("%s\n", url)
 	}
 	a.Out.Printf("%s %s: %s%s\n", r.Target.Name(), console.Status(r.Status, string(r.Status)), detail, console.Spending(nodes.Spent(r.State)))
@@ -147,11 +147,11 @@ func (a *app) printNext(st *lifecycle.Status, resume request.Command) {
 			}
 		}
 		reject := a.Command("reject", name, id, "--reason", "TEXT")
-		if q.Node.Kind == nodes.HumanGate && (len(q.Contents) > 1 || st.Evidence(q.Node).Get("proposal") != "") {
+		if st.CanRedraft(q) {
 			reject += " [--redraft]"
 		}
 		a.Out.Printf("  %s\n", reject)
-		if q.Node.Kind == nodes.HumanGate && st.Evidence(q.Node).Get("proposal") != "" {
+		if st.CanEdit(q) {
 			a.Out.Printf("  %s\n", a.Command("edit", name, id))
 		}
 	}

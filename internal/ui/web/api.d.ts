@@ -43,7 +43,7 @@ interface Run extends Row {
   tokens?: number;
   cost?: number;
   past?: number;
-  values?: string[];
+  values?: Record<string, string>;
   pull_requests?: string[];
   control?: Control;
 }

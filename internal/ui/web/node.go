@@ -46,7 +46,7 @@ func describeNode(r *run, query url.Values) (any, error) {
 	}
 	report := r.NodeReport(n)
 	d := nodeDetail{brief: r.brief(n), Keys: [][2]string{}, Evidence: [][2]string{}, Attempts: []*attempt{}, Rounds: report.Rounds}
-	d.Calls = n.Kind == nodes.ProviderRun || n.Kind == nodes.ToolCall && n.Has("agent")
+	d.Calls = nodes.CallsProvider(n)
 	d.Transcript, d.PullRequest = report.Evidence.Get("transcript"), r.pullRequest(n)
 	for _, key := range n.Source.Keys {
 		d.Keys = append(d.Keys, [2]string{key.Name, key.Value})
@@ -71,7 +71,7 @@ func describeNode(r *run, query url.Values) (any, error) {
 			continue
 		}
 		own := *a
-		for _, killed := range r.Killed(n) {
+		for _, killed := range r.KilledLogs(n) {
 			if a.Killed && strconv.Itoa(killed.Attempt) == a.Number {
 				own.Output = killed.Log
 			}

@@ -2,7 +2,6 @@ package web
 
 import (
 	"cmp"
-	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -14,6 +13,8 @@ import (
 	"github.com/b3ubot/b3u/internal/app/events"
 	"github.com/b3ubot/b3u/internal/app/lifecycle"
 	"github.com/b3ubot/b3u/internal/app/request"
+	"github.com/b3ubot/b3u/internal/app/view"
+	"github.com/b3ubot/b3u/internal/compile/template"
 	"github.com/b3ubot/b3u/internal/sys/text"
 	"github.com/b3ubot/b3u/nodes"
 )
@@ -102,23 +103,20 @@ type runHeading struct {
 	Tokens     int64   `json:"tokens,omitempty"`
 	Cost       float64 `json:"cost,omitempty"`
 	// Past is the number of a run that is not the present one.
-	Past int `json:"past,omitempty"`
-	// Values are the parameters, as NAME=value.
-	Values       []string `json:"values,omitempty"`
-	PullRequests []string `json:"pull_requests,omitempty"`
-	Control      *control `json:"control,omitempty"`
+	Past         int               `json:"past,omitempty"`
+	Values       map[string]string `json:"values,omitempty"`
+	PullRequests []string          `json:"pull_requests,omitempty"`
+	Control      *control          `json:"control,omitempty"`
 }
 
 func (s *Server) describeRun(r *run, _ url.Values) (any, error) { return s.headingOf(r), nil }
 
 func (s *Server) headingOf(r *run) runHeading {
 	h := runHeading{row: rowOf(r.root, r.Status, r.read), Live: r.Live, Next: s.nextCommand(r.Status), Answerable: len(r.Undecided())}
-	h.Problem, h.Name, h.Values, h.Control = text.Visible(r.Problem()), s.catalog.name(r.root), r.Graph.Values(), s.controlOf(r.Status)
+	h.Problem, h.Name, h.Control = text.Visible(r.Problem()), s.catalog.name(r.root), s.controlOf(r.Status)
+	h.Values, _ = template.ParseValues(r.Graph.Values()) // a record that was spoilt by hand has none
 	if r.Past != nil {
-		h.Past, h.Status, h.Changed, h.Questions, h.Answerable, h.Values = r.Past.Number, r.Past.Status, r.summary.Updated, 0, 0, nil
-		for _, name := range slices.Sorted(maps.Keys(r.summary.Values)) {
-			h.Values = append(h.Values, name+"="+r.summary.Values[name])
-		}
+		h.Past, h.Status, h.Changed, h.Questions, h.Answerable, h.Values = r.Past.Number, r.Past.Status, r.summary.Updated, 0, 0, r.summary.Values
 	}
 	for _, n := range r.Graph.Nodes {
 		if link := r.pullRequest(n); link != "" && !slices.Contains(h.PullRequests, link) {
@@ -138,7 +136,7 @@ func (s *Server) headingOf(r *run) runHeading {
 // pullRequest returns the web address of the pull request that n has opened, or "".
 func (r *run) pullRequest(n *dag.Node) string {
 	link := r.Evidence(n).Get("out.url")
-	if (strings.HasPrefix(link, "https://") || strings.HasPrefix(link, "http://")) && n.Kind == nodes.ToolCall && strings.HasPrefix(nodes.Action(n), "pull_request") {
+	if (strings.HasPrefix(link, "https://") || strings.HasPrefix(link, "http://")) && view.CallsTool(n, "pull_request") {
 		return link
 	}
 	return ""

@@ -90,7 +90,7 @@ func look(t lifecycle.Target) (*lifecycle.Status, runVersion, error) {
 	if t.Step != nil {
 		paths = append(paths, filepath.Join(t.Workspace, t.Step.File()))
 	} else if t.Template {
-		paths = append(paths, t.Record().File())
+		paths = append(paths, t.StateFile().File())
 	}
 	r := runVersion{version: versionOf(paths...), target: t}
 	for _, path := range paths {

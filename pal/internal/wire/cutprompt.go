@@ -29,9 +29,9 @@ func checkCount(req pal.Request, usage pal.Usage, window int64) error {
 		return nil
 	}
 	return &pal.Error{
-		Cause:    fmt.Sprintf("the server read only %d tokens of a longer prompt (about %d), so its reply was dropped", read, max(estimate, (fewest+most)/2)),
-		Fix:      "raise the server's context length (for Ollama, OLLAMA_CONTEXT_LENGTH) or send fewer files",
-		Overflow: true,
+		Cause:           fmt.Sprintf("the server read only %d tokens of a longer prompt (about %d), so its reply was dropped", read, max(estimate, (fewest+most)/2)),
+		Fix:             "raise the server's context length (for Ollama, OLLAMA_CONTEXT_LENGTH) or send fewer files",
+		ContextExceeded: true,
 	}
 }
 

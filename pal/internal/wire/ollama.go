@@ -70,9 +70,9 @@ func (e *Endpoint) CheckPrompt(ctx context.Context, req pal.Request, usage pal.U
 		hasTurns := len(req.Turns) > 0 || slices.ContainsFunc(req.Context, func(entry pal.Entry) bool { return entry.Role == pal.Assistant })
 		if size := req.EstimateTokens(); hasTurns && e.Window(configured) != configured && size*4/3 > window {
 			return &pal.Error{
-				Cause:    fmt.Sprintf("a conversation of about %d tokens may not have fitted Ollama's context of %d, so its reply was dropped", size, window),
-				Fix:      ollamaFix,
-				Overflow: true,
+				Cause:           fmt.Sprintf("a conversation of about %d tokens may not have fitted Ollama's context of %d, so its reply was dropped", size, window),
+				Fix:             ollamaFix,
+				ContextExceeded: true,
 			}
 		}
 	}
@@ -80,9 +80,9 @@ func (e *Endpoint) CheckPrompt(ctx context.Context, req pal.Request, usage pal.U
 	err := checkCount(req, usage, window)
 	if err == nil && window > 0 && read+usage.TokensOut > window { // it made room by forgetting the prompt
 		return &pal.Error{
-			Cause:    fmt.Sprintf("the prompt and the reply, of %d and %d tokens, outgrew Ollama's context of %d, so the reply was dropped", read, usage.TokensOut, window),
-			Fix:      ollamaFix,
-			Overflow: true,
+			Cause:           fmt.Sprintf("the prompt and the reply, of %d and %d tokens, outgrew Ollama's context of %d, so the reply was dropped", read, usage.TokensOut, window),
+			Fix:             ollamaFix,
+			ContextExceeded: true,
 		}
 	}
 	return err

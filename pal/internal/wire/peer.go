@@ -45,7 +45,7 @@ func (p Peer) Classify(f Fault) *pal.Error {
 	case status == http.StatusPaymentRequired, outOfCredit.MatchString(said):
 		e.Fix = "add credit or raise the account's spending limit, or wait until it resets"
 	case status == http.StatusRequestEntityTooLarge, overflow.MatchString(said):
-		e.Overflow = true
+		e.ContextExceeded = true
 		e.Fix = "send fewer or smaller files, or use a model with a larger context window"
 	case status == http.StatusTooManyRequests, f.Status == 0 && strings.Contains(said, "rate_limit"):
 		e.Transient, e.RateLimited, e.RetryAfter = true, true, f.delay()

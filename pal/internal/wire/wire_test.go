@@ -105,8 +105,8 @@ func TestFaultsInEachProvidersWords(t *testing.T) {
 		{400, `[{"error":{"message":"API key not valid."}}]`, "not valid.", "the key", pal.Error{}},
 		{429, `{"error":{"message":"Please try again in 1m2.5s."}}`, "2.5s.", "later", limited(62500 * time.Millisecond)},
 		{429, `{"error":{"code":"429","message":"Please retry after 6 seconds."}}`, "seconds.", "later", limited(6 * time.Second)},
-		{429, `{"error":{"message":"Request too large for m on tokens per min"}}`, "per min", "smaller files", pal.Error{Overflow: true}},
-		{400, `{"error":{"message":"Provider returned error","metadata":{"raw":"prompt is too long"}}}`, "too long", "smaller files", pal.Error{Overflow: true}},
+		{429, `{"error":{"message":"Request too large for m on tokens per min"}}`, "per min", "smaller files", pal.Error{ContextExceeded: true}},
+		{400, `{"error":{"message":"Provider returned error","metadata":{"raw":"prompt is too long"}}}`, "too long", "smaller files", pal.Error{ContextExceeded: true}},
 		{404, `{"error":{"message":"This model is only supported in v1/responses and not in v1/chat/completions."}}`, "completions.", "api: responses", pal.Error{}},
 		{404, `{"error":{"message":"model toolbox not found"}}`, "not found", "check the provider's model", pal.Error{}},
 	} {

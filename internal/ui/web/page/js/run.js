@@ -75,7 +75,7 @@ function headingOf(state) {
       h("div", { class: "line" }, h("h1", {}, state.title || state.target), badge(state.status), state.state && h("span", { class: "tag" }, state.state)),
       h("div", { class: "line muted" }, progress(state.counts ?? {}), h("span", {}, facts.filter(Boolean).map((fact) => `· ${fact}`).join(" ")),
         failed > 0 && h("a", { href: runLink(state, { tab: "nodes", status: "failed", run: String(state.past ?? "") }), "data-status": "failed", "data-key": "failed" }, `· ${number(failed)} failed`)),
-      h("div", { class: "line values" }, state.values?.map((value) => h("code", { class: "tag" }, value)), state.pull_requests?.map(pullRequest))),
+      h("div", { class: "line values" }, Object.entries(state.values ?? {}).map((pair) => h("code", { class: "tag" }, pair.join("="))), state.pull_requests?.map(pullRequest))),
     Boolean(state.past) && notice("attention", h("span", {}, `This is run ${state.past}, as it was recorded. `, h("a", { href: runLink(state) }, "Show the present run"))),
     state.next && !(state.control && state.questions) && h("div", { class: "next" }, h("span", { class: "label" }, state.questions ? "After deciding, resume with" : "To go on"), command(state.next)),
     state.problem?.includes("\n") && h("pre", { class: "text", tabindex: 0, "aria-label": "Why verification failed" }, state.problem));
