@@ -3,6 +3,10 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-git grep -Eo '^func Fuzz\w+' -- '*_test.go' | while IFS=: read -r file declaration; do
-	go test "./$(dirname "$file")" -run '^$' -fuzz "^${declaration#func }\$" -fuzztime "${1:-2m}" | tail -n 20
-done
+# By default Go spends up to a minute on shrinking each new input, and tries none meanwhile.
+failed=0
+while IFS=: read -r file declaration; do
+	echo "${declaration#func } in $file"
+	go test "./$(dirname "$file")" -run '^$' -fuzz "^${declaration#func }\$" -fuzztime "${1:-2m}" -fuzzminimizetime 1s </dev/null | tail -n 20 || failed=1
+done < <(git grep -Eo '^func Fuzz\w+' -- '*_test.go')
+exit "$failed"
