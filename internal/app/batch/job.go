@@ -110,7 +110,7 @@ func (j *Job) Target(w Workspace) (lifecycle.Target, error) {
 	}
 	place, err := runfile.Locate(w.Root, j.Name)
 	if place.Template = j.compiled(); err == nil && !place.Template && sameFile(place.File(), j.File) {
-		err = fmt.Errorf("the batch's graph is this workspace's own %s, and a batch never writes to its graph; move it out of steps/, or run this workspace with `b3u execute`", j.Name)
+		err = fmt.Errorf("this workspace's own %s is the batch's graph, which is never written to; move it out of steps/, or run this workspace with `b3u execute`", j.Name)
 	}
 	return lifecycle.Target{Place: place}, err
 }

@@ -14,7 +14,7 @@ func (a *app) resetCommand() *cobra.Command {
 		Short: "Clear evidence, so that nodes run again",
 		Long: `Clear the evidence of the named nodes and their descendants, or of all nodes. Files
 that the run wrote stay, and so does what it spent. A once node asks before it
-starts again, unless it is named here.`,
+starts again, unless it is named here. A clean-up that would be forgotten runs first.`,
 		Example: `  b3u reset ci.dag test
   b3u reset step.1`,
 		Args: program.Takes(1, -1),
