@@ -69,18 +69,18 @@ func outputsToCover(x *executor, s *scheduler.State, gate *dag.Node) string {
 			add(in)
 		}
 	}
-	var anyOutput bool
-	for above := range s.Graph.Upstream(gate) {
-		if anyOutput = len(outputsOf(s, source{Node: above})) > 0; anyOutput {
+	w, anyOutput := x.wirings.of(s.Graph), len(names) > 0
+	for above := range w.setters().from(gate) {
+		if anyOutput = anyOutput || len(outputsOf(s, source{Node: above})) > 0; anyOutput {
 			break
 		}
 	}
 	if !anyOutput {
 		return ""
 	}
-	for _, n := range s.Graph.Descendants(gate)[1:] {
+	for n := range w.readers().from(gate) {
 		if portsOf(n).command {
-			for _, in := range x.wirings.of(s.Graph).inputsOf(s, n, mentions(n, x.files)) {
+			for _, in := range w.inputsOf(s, n, mentions(n, x.files)) {
 				add(in)
 			}
 		}
@@ -98,6 +98,13 @@ func outputsToCover(x *executor, s *scheduler.State, gate *dag.Node) string {
 	slices.Sort(names)
 	return strings.Join(slices.Compact(names), " ")
 }
+
+func maySetOutput(n *dag.Node) bool {
+	role := portsOf(n).proposal
+	return role != approver && role != chooser
+}
+
+func mayReadOutput(n *dag.Node) bool { return portsOf(n).command || n.Has("lists") || n.Has("when") }
 
 // values are a gate's parameters and the outputs that it covers, as stored.
 type values []value

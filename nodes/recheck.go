@@ -100,7 +100,7 @@ func (r *rechecks) withBuilds(ctx context.Context, t *scheduler.Task, why map[*d
 	if _, again := r.asked.LoadOrStore(occasion{t.Node.ID, "builds " + t.Prior.Get("ticket")}, nil); again || err != nil {
 		return why
 	}
-	commands := slices.DeleteFunc(slices.Collect(t.Graph.Upstream(t.Node)), func(n *dag.Node) bool { return portsOf(n).verdict })
+	commands := slices.Collect(r.builds.wirings.of(t.Graph).builds().from(t.Node))
 	savedSince := func(name string) bool {
 		info, err := r.files.Lstat(name)
 		return err != nil || info.ModTime().After(asked)

@@ -22,6 +22,10 @@ type wiring struct {
 	byVariable func() map[string]*namesakes // by scopedName
 
 	commitsWritten bool // a git_commit names no paths
+
+	// These lead up to the commands with `inputs` and to the nodes that may set an output,
+	// and down to those that may read one.
+	builds, setters, readers func() shortcuts
 }
 
 // wirings remembers the wiring of the last two graphs, since attempts outlast a graph that
@@ -68,6 +72,11 @@ func wire(g *dag.Graph) *wiring {
 	w := &wiring{graph: g, sources: byNode{}, gates: byNode{}, rehearsals: byNode{}, applies: byNode{}, ambiguous: map[*dag.Node][2]*dag.Node{}}
 	w.outputs = sync.OnceValue(func() *outputIndex { return indexOutputs(g) })
 	w.byVariable = sync.OnceValue(func() map[string]*namesakes { return indexByVariable(g) })
+	w.builds = sync.OnceValue(func() shortcuts {
+		return shortcutsUp(g, func(n *dag.Node) bool { return keyed(n) && !portsOf(n).verdict })
+	})
+	w.setters = sync.OnceValue(func() shortcuts { return shortcutsUp(g, maySetOutput) })
+	w.readers = sync.OnceValue(func() shortcuts { return shortcutsDown(g, mayReadOutput) })
 	handedOn := make([]nearest, len(g.Nodes))
 	for _, n := range g.Order() {
 		var found nearest
