@@ -112,7 +112,10 @@ func (s *scan) compact() {
 
 // matches walks the disk for the globs, and adds what git knows of each match.
 func (s *scan) matches(ctx context.Context, markIgnored bool) ([]Entry, error) {
-	tops, _ := s.include.Names()
+	tops, whole := s.include.Names()
+	if !whole {
+		tops = nil
+	}
 	known, err := s.listWorkspace(ctx, listing{untracked: markIgnored, tops: tops})
 	if err != nil {
 		return nil, err

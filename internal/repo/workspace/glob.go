@@ -122,7 +122,8 @@ func (w *Workspace) candidates(dir Match, include glob.Set) (found []Match) {
 		}
 		found = append(found, Match{name, real, kind, kind == fs.ModeSymlink})
 	}
-	if names, literal := include.Names(); literal {
+	names, whole := include.Names()
+	if whole {
 		for _, name := range names {
 			if real, err := w.resolveEntry(path.Join(dir.Real, name)); err == nil && name != "." {
 				if info, err := w.root.Lstat(real); err == nil {
@@ -132,7 +133,7 @@ func (w *Workspace) candidates(dir Match, include glob.Set) (found []Match) {
 		}
 		return found
 	}
-	entries, _, _ := w.readDir(dir.Real)
+	entries := w.startingWith(dir.Real, names)
 	found = make([]Match, 0, len(entries))
 	for _, entry := range entries {
 		if dir.Real == dir.Name {

@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 )
 
 const stateDir = ".b3u"
@@ -31,6 +32,8 @@ type Workspace struct {
 	spelled string   // absolute, as the caller named it
 
 	turn chan struct{} // holds one token while a goroutine has or is taking the lock
+
+	listings sync.Map // of listing, by folder
 }
 
 // Open opens the workspace at dir. It writes nothing.

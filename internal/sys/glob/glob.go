@@ -175,18 +175,30 @@ func (s Set) StepLiteral(name string) (below Set) {
 	return below
 }
 
-// Names returns all the names that Step could take, unless a wildcard leaves that open.
-func (s Set) Names() (names []string, ok bool) {
+// Names returns, sorted, all the names that Step could take. Where a wildcard leaves that
+// open they are not whole, but how those names start; there are none if that is open too.
+func (s Set) Names() (names []string, whole bool) {
+	var starts []string
 	for _, n := range s {
-		if n.repeats || n.wildcards != nil {
+		if n.repeats {
 			return nil, false
 		}
 		for _, next := range n.literals {
 			names = append(names, next.segment)
 		}
+		for segment := range n.wildcards {
+			starts = append(starts, segment[:strings.IndexAny(segment, `*?[\`)])
+		}
 	}
-	slices.Sort(names)
-	return slices.Compact(names), true
+	if starts == nil {
+		slices.Sort(names)
+		return slices.Compact(names), true
+	}
+	if names != nil { // a name may start otherwise on disk, where an accent has another encoding
+		return nil, false
+	}
+	slices.Sort(starts)
+	return starts, false
 }
 
 // Match reports whether a pattern matches the clean path name.
