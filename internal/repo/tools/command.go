@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/b3ubot/b3u/internal/repo/refusal"
@@ -120,6 +121,9 @@ func (s *Surface) run(ctx context.Context, c *Command, confine bool) (Result, er
 	ran, err := s.start(ctx, c, dir, confine)
 	if hint := replacedPath(c); hint != "" && errors.Is(err, fs.ErrNotExist) {
 		return ran, fmt.Errorf("cannot start %s: %s", c.record().Args[0], hint)
+	}
+	if errors.Is(err, syscall.E2BIG) {
+		return ran, fmt.Errorf("%w, counting its variables; put long values in files, and pass the paths", err)
 	}
 	if ran.Exit != 0 {
 		ran.hint = cmp.Or(ran.hint, s.hint(c, script, ran))

@@ -74,9 +74,19 @@ func (e *environment) with(added, unset []string) []string {
 	for _, name := range unset {
 		env = unsetEnv(env, name)
 	}
-	for _, pair := range added {
+	last := make(map[string]int, len(added))
+	for i, pair := range added {
 		e.noteSecret(pair)
-		env = setEnv(env, pair)
+		last[nameOf(pair)] = i
+	}
+	env = slices.DeleteFunc(env, func(pair string) bool {
+		_, replaced := last[nameOf(pair)]
+		return replaced
+	})
+	for i, pair := range added {
+		if last[nameOf(pair)] == i {
+			env = append(env, pair)
+		}
 	}
 	return env
 }
