@@ -224,6 +224,21 @@ func TestFaultsPointAtTheAuthoredLine(t *testing.T) {
 	}
 }
 
+func TestLongValuesAreRefusedBeforeTheyMultiply(t *testing.T) {
+	place := workspace(t, files{"in.dag": short("params = W; a:")})
+	many := "X in " + numbers(100_000)
+	for source, want := range map[string]string{
+		"a:; each = <<E; " + many + "; Y in {{V}}{{X}}; E":                       "larger than 64 MiB",
+		"node g graph; file = in.dag; with = W={{V}}{{X}}; each = " + many:       "larger than 64 MiB",
+		"node g graph; file = in.dag; with = W=; env = E=x{{V}}; each = " + many: "larger than 64 MiB",
+		"node g graph; file = in.dag; with = W={{V}}{{V}}{{X}}; each = " + many:  "longer than 120 KiB",
+	} {
+		if _, err := compile(place, short("params = V; "+source), map[string]string{"V": strings.Repeat("x", 100<<10)}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.60s gives %.200v, want %s", source, err, want)
+		}
+	}
+}
+
 func numbers(count int) string {
 	words := make([]string, count)
 	for i := range words {

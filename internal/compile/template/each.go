@@ -8,7 +8,6 @@ import (
 	"unicode"
 
 	"github.com/b3ubot/b3u/dagmodel"
-	"github.com/b3ubot/b3u/internal/sys/text"
 )
 
 // The forms of a line of `each`.
@@ -23,6 +22,8 @@ type each struct {
 	name, form string
 	words      []string
 	at         location
+	// literals counts the distinct words that hold no {{NAME}}.
+	literals int
 	// row has all the names of its line, among which it is number column.
 	row    []string
 	column int
@@ -33,15 +34,18 @@ func (e each) equal(other each) bool {
 }
 
 func (t *Template) readEach(key *dagmodel.Key, faults *faults) (lines []each) {
-	pos, pending := key.Pos, ""
+	pos := key.Pos
+	var pending strings.Builder
 	for line := range strings.Lines(key.Value) {
 		if strings.HasSuffix(key.Value, "\n") { // a block, whose lines follow the key's
 			pos.Line++
 		}
-		if pending += line; strings.HasSuffix(line, "\\\n") {
+		if trimmed := strings.TrimRight(line, " \t\n"); strings.HasSuffix(trimmed, `\`) && strings.HasSuffix(line, "\n") {
+			pending.WriteString(trimmed + "\n")
 			continue
 		}
-		if line, pending = strings.TrimSpace(pending), ""; line == "" || line[0] == '#' {
+		line = strings.TrimSpace(pending.String() + line)
+		if pending.Reset(); line == "" || line[0] == '#' {
 			continue
 		}
 		e, err := parseEach(line)
@@ -54,7 +58,7 @@ func (t *Template) readEach(key *dagmodel.Key, faults *faults) (lines []each) {
 			return nil
 		}
 	}
-	if len(lines) == 0 || pending != "" {
+	if len(lines) == 0 || pending.Len() > 0 {
 		faults.add(t.at(key.Pos), "each: %v", errEachForm)
 	}
 	return lines
@@ -96,13 +100,11 @@ func parseEach(line string) (e each, err error) {
 	if e.words, err = (dagmodel.Key{Value: rest}).Words(); err != nil {
 		return e, err
 	}
-	switch {
-	case e.form == formFrom && len(e.words) != 1, e.form == formMatching && len(e.words) == 0:
+	if e.form == formFrom && len(e.words) != 1 || e.form == formMatching && len(e.words) == 0 {
 		return e, errEachForm
-	case len(e.words) > 1 && strings.HasSuffix(e.words[0], ",") && strings.HasPrefix(rest, e.words[0]):
-		return e, fmt.Errorf("spaces alone separate values: remove the comma after %s, or quote it", text.Head(strings.TrimSuffix(e.words[0], ","), 60))
 	}
-	return e, nil
+	e.literals = len(slices.DeleteFunc(distinct(e.words), func(word string) bool { return strings.Contains(word, "{{") }))
+	return e, checkWritten(e, rest)
 }
 
 // list is what one line of `each` comes to: values, or the reason that it has none.
@@ -112,11 +114,13 @@ type list struct {
 	lacking string
 }
 
-func distinct(values []string) []string {
-	seen := make(map[string]bool, len(values))
-	return slices.DeleteFunc(values, func(value string) bool {
-		repeated := seen[value]
-		seen[value] = true
-		return repeated
-	})
+// distinct drops repeats, and stops once it has more values than a graph has room for.
+func distinct(values []string) (kept []string) {
+	seen := make(map[string]bool, min(len(values), tooMany))
+	for _, value := range values {
+		if !seen[value] && len(kept) < tooMany {
+			seen[value], kept = true, append(kept, value)
+		}
+	}
+	return kept
 }

@@ -23,6 +23,7 @@ type compilation struct {
 	stopped  bool // a limit was passed
 
 	members, graphs, edgeCount int
+	valueBytes                 int
 	ids                        map[string]bool // that are taken
 	pools                      []string
 	hasPool                    map[string]bool
@@ -80,6 +81,13 @@ func (c *compilation) stop(at location, format string, args ...any) {
 	c.stopped = true
 }
 
+// over reports whether to stop, as it is once member after member only repeats a fault.
+func (c *compilation) over() bool {
+	const mostRepeats = 20
+	c.stopped = c.stopped || c.faults.dropped > mostRepeats
+	return c.stopped
+}
+
 // expand makes the members of every node in s, ancestors first.
 func (c *compilation) expand(s *scope) {
 	c.readPools(s)
@@ -93,7 +101,7 @@ func (c *compilation) expand(s *scope) {
 			return
 		}
 		for _, m := range f.members {
-			if c.place(m); c.stopped {
+			if c.place(m); c.over() {
 				return
 			}
 		}
@@ -110,6 +118,13 @@ func (c *compilation) multiply(f *family) []*member {
 	if f.Kind == graphKind {
 		counted = &c.graphs
 	}
+	refuse := func(at location) []*member {
+		c.stop(at, "each: the members of %s would make more than %d nodes: use fewer values, or let one member handle several", f.ID, dagmodel.MaxNodes)
+		return nil
+	}
+	if least, at := leastMembers(f.each); least == tooMany {
+		return refuse(at)
+	}
 	for line, e := range f.each {
 		lists, size := make([]list, len(rows)), 0
 		for i, row := range rows {
@@ -117,7 +132,9 @@ func (c *compilation) multiply(f *family) []*member {
 				lists[i] = c.list(row, e)
 			}
 			if size += max(len(lists[i].values), 1); *counted+size > dagmodel.MaxNodes {
-				c.stop(e.at, "each: the members of %s would make more than %d nodes: use fewer values, or let one member handle several", f.ID, dagmodel.MaxNodes)
+				return refuse(e.at)
+			}
+			if c.hold(f, lists[i].values...); c.over() {
 				return nil
 			}
 		}
@@ -141,7 +158,7 @@ func extend(rows []*member, name string, lists []list, size int) []*member {
 		for _, value := range lists[i].values {
 			m := &room[len(longer)]
 			*m = *row
-			m.values = append(slices.Clip(row.values), variable{name: name, value: value})
+			m.values = slices.Concat(row.values, variables{{name: name, value: value}})
 			longer = append(longer, m)
 		}
 	}
@@ -175,12 +192,13 @@ func (m *member) originAs(id string) dag.Origin {
 	if m.scope.parent != nil {
 		outer = m.scope.parent.origin
 	}
-	return append(slices.Clip(outer), dag.Level{Name: id, Values: m.values.pairs()})
+	return slices.Concat(outer, dag.Origin{{Name: id, Values: m.values.pairs()}})
 }
 
 // place gives a member its id, or its nodes if it stands for a file.
 func (c *compilation) place(m *member) {
 	if m.origin = m.originAs(m.ID); m.Kind == graphKind && c.include(m) {
+		m.origin = nil // its nodes have their own, and deep files would hold many
 		return
 	}
 	m.id = c.claimID(m)

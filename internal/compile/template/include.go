@@ -75,11 +75,18 @@ func (f *files) parse(from *Template, name string) (*Template, error) {
 
 // handed is what `graph` nodes, and the keys at the top of their files, give to the nodes inside.
 type handed struct {
-	values    variables
 	env, path []string
 	on, pool  string
 	// conditions are the members whose `when` holds for them too.
 	conditions []*member
+}
+
+// handedValues returns the variables of the `graph` nodes around s, and of their files.
+func (s *scope) handedValues() variables {
+	if s.parent == nil {
+		return nil
+	}
+	return append(append(s.parent.scope.handedValues(), s.parent.own()...), s.variables[1:]...)
 }
 
 // graphNodeKeys are the keys of a `graph` node.
@@ -151,12 +158,13 @@ func (c *compilation) innerScope(m *member) *scope {
 		return nil
 	}
 	s := &scope{Template: t, parent: m, variables: append(m.scope.variables[:1:1], params...), handed: m.scope.handed}
-	s.handed.values = slices.Concat(s.handed.values, m.own())
 	if findKey(m.Source.Keys, "when") != nil {
 		s.handed.conditions = append(slices.Clip(s.handed.conditions), m)
 	}
 	c.hand(s, m.scope, m.Source.Keys, m.splicer())
-	s.handed.values = append(s.handed.values, params...)
+	for _, v := range params {
+		c.hold(m.family, v.value)
+	}
 	c.hand(s, s, t.Outline.File.Keys, &splicer{variables: s.variables, plain: t.plain})
 	for _, key := range t.Outline.File.Keys {
 		if key.Name == "default" {
@@ -242,7 +250,7 @@ func (c *compilation) hand(s, from *scope, keys []dagmodel.Key, sp *splicer) {
 		case "pool":
 			s.handed.pool, err = sp.text(key.Value)
 		}
-		if err != nil {
+		if c.hold(s.parent.family, words...); err != nil {
 			c.faults.add(from.at(keys[i].Pos), "%s: %v", keys[i].Name, err)
 		}
 	}

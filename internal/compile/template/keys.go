@@ -14,22 +14,20 @@ func (c *compilation) writeScope(out *printer, s *scope) {
 	for _, f := range s.families {
 		for _, m := range f.members {
 			switch {
-			case c.stopped:
+			case c.over():
 				return
 			case m.inner != nil:
 				c.writeScope(out, m.inner)
 			default:
 				c.writeNode(out, m)
 			}
-			if out.Len() > dagmodel.MaxAuthoredBytes {
-				c.stop(f.outermost(), "the compiled graph would be larger than %d MiB: move long scripts to files, or use fewer values", dagmodel.MaxAuthoredBytes>>20)
-			}
+			c.checkBytes(f, out.Len())
 		}
 	}
 }
 
 func (c *compilation) writeNode(out *printer, m *member) {
-	at, handed := m.scope.at(m.Source.Pos), m.scope.handed
+	at := m.scope.at(m.Source.Pos)
 	if m.Kind == graphKind { // it stands for nodes that are not known yet
 		out.node(m.id, "tool_call", at)
 		out.key("script", "false", at)
@@ -44,7 +42,7 @@ func (c *compilation) writeNode(out *printer, m *member) {
 	if origin := m.origin.Words(); len(origin) > 1 {
 		out.key("origin", dagmodel.QuoteList(origin), at)
 	}
-	if values = slices.Concat(handed.values, values); len(values) > 0 {
+	if values = append(m.scope.handedValues(), values...); len(values) > 0 {
 		out.key("values", dagmodel.QuoteList(values.pairs()), at)
 	}
 	if len(m.lists) > 0 {

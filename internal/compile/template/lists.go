@@ -34,7 +34,7 @@ func (c *compilation) list(m *member, e each) (l list) {
 	if len(l.values) == 0 && l.lacking == "" {
 		l.lacking = noValues
 	}
-	l.values = distinct(slices.Clone(l.values))
+	l.values = distinct(l.values)
 	return l
 }
 
@@ -65,7 +65,7 @@ func (c *compilation) producedValues(m *member, e each) (list, error) {
 	if !isOutput || output == "" {
 		v, known := append(m.scope.variables[1:len(m.scope.variables):len(m.scope.variables)], m.values...).find(e.words[0])
 		if !known {
-			return list{}, fmt.Errorf("%.60q is neither NODE.out.OUTPUT nor the name of a parameter", e.words[0])
+			return list{}, fmt.Errorf("%.60q is neither NODE.out.OUTPUT nor the bare name of a parameter", e.words[0])
 		} else if v.unknown {
 			return list{lacking: notKnownYet}, nil
 		}
@@ -138,8 +138,12 @@ func (c *compilation) keep(key string, l list) list {
 
 // splitValues reads a JSON array, or else words between white space.
 func splitValues(name, text string) (list, error) {
-	if !strings.HasPrefix(strings.TrimSpace(text), "[") {
-		return checked(name, strings.Fields(text))
+	if text = strings.TrimPrefix(text, "\ufeff"); !strings.HasPrefix(strings.TrimSpace(text), "[") {
+		words := strings.Fields(text)
+		if err := checkWords(words); err != nil {
+			return list{}, err
+		}
+		return checked(name, words)
 	}
 	var elements []json.RawMessage
 	if err := json.Unmarshal([]byte(text), &elements); err != nil {

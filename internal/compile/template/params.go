@@ -33,12 +33,13 @@ func (p Param) String() string {
 
 func (t *Template) readParams(key *dagmodel.Key, faults *faults) {
 	words, err := pairsOf(key)
+	t.named = make(map[string]bool, len(words))
 	for i := 0; err == nil && i < len(words); i++ {
 		name, value, optional := strings.Cut(words[i], "=")
 		if err = errors.Join(checkName(name), checkValue(name, value)); err == nil && t.hasParam(name) {
 			err = fmt.Errorf("%s is repeated: keep one", name)
 		}
-		t.Params = append(t.Params, Param{name, value, !optional})
+		t.Params, t.named[name] = append(t.Params, Param{name, value, !optional}), true
 	}
 	if err != nil {
 		faults.add(t.at(key.Pos), "params: %v", err)
@@ -56,9 +57,7 @@ func pairsOf(key *dagmodel.Key) ([]string, error) {
 	return words, err
 }
 
-func (t *Template) hasParam(name string) bool {
-	return slices.ContainsFunc(t.Params, func(p Param) bool { return p.Name == name })
-}
+func (t *Template) hasParam(name string) bool { return t.named[name] }
 
 // nameLength returns how many leading bytes of s make the name of a variable.
 func nameLength(s string) int {
@@ -165,7 +164,7 @@ func (t *Template) bind(given map[string]string, partial bool) (bound variables,
 		}
 		if !has && p.Required && !partial {
 			missing = append(missing, p.Name)
-		} else if err := checkValue(p.Name, value); err != nil {
+		} else if err := errors.Join(checkValue(p.Name, value), t.checkApart(p.Name, given)); err != nil {
 			return nil, err
 		}
 		bound = append(bound, variable{p.Name, value, !has && p.Required})

@@ -1,12 +1,13 @@
 package template
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/b3ubot/b3u/dag"
 	"github.com/b3ubot/b3u/dagmodel"
 )
+
+const tooMany = dagmodel.MaxNodes + 1
 
 // leastNodes returns how many nodes one member of n makes, whatever its values. So files
 // that multiply one another are refused from their text, before any member is made.
@@ -22,19 +23,37 @@ func (c *compilation) leastNodes(in *Template, n *dag.Node, depth int) int {
 	if least, known := c.least[t]; known {
 		return least
 	}
-	const tooMany = dagmodel.MaxNodes + 1
 	least := 0
 	for i, inner := range t.Outline.Nodes {
-		size := c.leastNodes(t, inner, depth+1)
-		for _, e := range t.each[i] {
-			if e.form != formIn || len(e.words) == 0 || len(e.row) > 1 { // one placeholder may stand for all the rest
-				break
-			}
-			literal := slices.DeleteFunc(slices.Clone(e.words), func(word string) bool { return strings.Contains(word, "{{") })
-			size = min(size*max(len(distinct(literal)), 1), tooMany)
-		}
-		least = min(least+size, tooMany)
+		members, _ := leastMembers(t.each[i])
+		least = min(least+members*c.leastNodes(t, inner, depth+1), tooMany)
 	}
 	c.least[t] = least
 	return least
+}
+
+// leastMembers returns how many members the lines make at least, and the last line that it counted.
+func leastMembers(lines []each) (least int, at location) {
+	least = 1
+	for _, e := range lines {
+		if e.form != formIn || len(e.words) == 0 || len(e.row) > 1 || least == tooMany { // one placeholder may stand for all the rest
+			break
+		}
+		least, at = min(least*max(e.literals, 1), tooMany), e.at
+	}
+	return least, at
+}
+
+// hold counts values that the graph will have to print, so that they cannot fill the memory first.
+func (c *compilation) hold(f *family, values ...string) {
+	for _, value := range values {
+		c.valueBytes += len(value)
+	}
+	c.checkBytes(f, c.valueBytes)
+}
+
+func (c *compilation) checkBytes(f *family, size int) {
+	if size > dagmodel.MaxAuthoredBytes {
+		c.stop(f.outermost(), "the compiled graph would be larger than %d MiB: move long scripts and values to files, or use fewer values", dagmodel.MaxAuthoredBytes>>20)
+	}
 }

@@ -29,7 +29,8 @@ type Template struct {
 	Params  []Param
 
 	plain bool
-	each  [][]each // by node index
+	named map[string]bool // the parameters
+	each  [][]each        // by node index
 }
 
 // Parse reads a file, and checks what does not depend on values or on other files.
@@ -126,11 +127,14 @@ func (t *Template) at(pos dagmodel.Pos) location { return location{t.Name(), pos
 type faults struct {
 	list dagmodel.Errors
 	seen map[location]bool
+	// dropped counts those that were not kept.
+	dropped int
 }
 
 func (f *faults) add(at location, format string, args ...any) {
 	const most = 100
 	if f.seen[at] || len(f.list) == most {
+		f.dropped++
 		return
 	}
 	if f.seen == nil {
