@@ -1,6 +1,7 @@
 package dag
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"maps"
 	"slices"
@@ -73,7 +74,9 @@ func (n *Node) appendValuesIdentity(b []byte) []byte {
 func (l *loader) readCompiled(key *dagmodel.Key) bool {
 	switch typ, known := compiledGraphKeys[key.Name]; {
 	case key.Name == "template":
-		if v, _ := l.readValue(key, Bool); v.number != 0 {
+		if v, _ := l.readValue(key, Bool); v.number != 0 && !dagmodel.IsTemplate(bytes.NewReader(l.File.Bytes())) {
+			l.errorf(key.Pos, "`template = true` counts only in a file's first 64 KiB: move it up, under `dag 1`")
+		} else if v.number != 0 {
 			l.errorf(key.Pos, "this is a template, and only the graph that it compiles to can be loaded: see `b3u compile`")
 		}
 	case key.Name == "params":

@@ -9,7 +9,7 @@ import (
 const headBytes = 64 << 10
 
 // IsTemplate reports whether the keys at the top of a file say `template = true`. It
-// reads no further than the first node or edge, and passes over faults.
+// reads at most 64 KiB, no further than the first node or edge, and passes over faults.
 func IsTemplate(file io.Reader) bool {
 	head, _ := io.ReadAll(io.LimitReader(file, headBytes)) // whoever reads the rest reports a fault
 	p := parser{file: &File{src: string(head)}}

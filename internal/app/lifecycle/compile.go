@@ -166,6 +166,11 @@ func (t Target) pendingStep(w *setup.Workspace) ([]byte, error) {
 // Compile writes a step's graph if it is missing or out of date, and reports
 // whether it did. Nodes that did not change keep their evidence.
 func Compile(w *setup.Workspace, t Target) (wrote bool, err error) {
+	if t.Step == nil { // a fault may be all that keeps it from being a template
+		if _, err := Check(w, t); err != nil {
+			return false, err
+		}
+	}
 	text, err := t.pendingStep(w)
 	if text == nil {
 		return false, err
