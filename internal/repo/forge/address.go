@@ -66,8 +66,13 @@ func parseURL(s string) (a Address, user string, err error) {
 		return a, "", ErrCredentials
 	}
 	u, err := url.Parse(s)
-	if err != nil || u.RawQuery != "" || u.Fragment != "" || u.Scheme == "file" && u.Host != "" {
+	if err != nil || u.Scheme == "file" && u.Host != "" {
 		return a, "", errors.New("it is no git URL; give the address that `git clone` takes")
+	} else if u.RawQuery != "" || u.Fragment != "" {
+		return a, "", errors.New("it is no git URL; give the address that `git clone` takes, which has no ? or #")
+	}
+	if host := strings.ToLower(u.Host); host == "www.github.com" || host == "www.gitlab.com" {
+		u.Host = strings.TrimPrefix(host, "www.")
 	}
 	ports := map[string]string{"https": "443", "http": "80", "ssh": "22", "git": "9418", "file": ""}
 	usual, known := ports[u.Scheme]

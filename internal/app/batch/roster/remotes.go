@@ -1,6 +1,7 @@
 package roster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -61,12 +62,29 @@ func CheckURLs(args []string) error {
 	return nil
 }
 
+// addTyped adds a URL that a person gave, and no forge.
+func (l *lister) addTyped(url string) {
+	url = readmeView().ReplaceAllString(url, "")
+	address, err := forge.ParseAddress(url)
+	switch {
+	case errors.Is(err, forge.ErrCredentials):
+		l.err = CheckURLs([]string{url})
+	case address.Scheme != "file" && strings.ContainsAny(url, ",; \t"):
+		l.addMissing(url, oneALine)
+	case address.Scheme != "file" && strings.Contains(url, "*"):
+		l.addProblem(url, "a URL is no glob; give --from FORGE:OWNER with --match GLOB")
+	default:
+		if err = cmp.Or(err, l.checkRepository(address)); err != nil {
+			l.addProblem(url, err.Error())
+		} else {
+			l.addURL(url)
+		}
+	}
+}
+
 func (l *lister) addURL(url string) {
 	address, err := forge.ParseAddress(url)
-	if errors.Is(err, forge.ErrCredentials) {
-		l.err = CheckURLs([]string{url})
-		return
-	} else if err != nil {
+	if err != nil {
 		l.addProblem(url, err.Error())
 		return
 	}
@@ -92,7 +110,7 @@ func (l *lister) addURL(url string) {
 		return
 	}
 	if !l.first(anyCase(strings.ToLower(root))) {
-		if l.onForge(address) { // they all ignore case, so it is listed already
+		if l.locate(address).Server.URL != "" { // they all ignore case, so it is listed already
 			return
 		} else if ignoresCase(clones) {
 			l.addProblem(shown, "another URL differs from it only in case, and this file system would give both one folder; run it with another --clone-dir")
@@ -110,15 +128,15 @@ func (l *lister) addURL(url string) {
 // anyCase is a clone's folder in lower case.
 type anyCase string
 
-func (l *lister) onForge(address forge.Address) bool {
+func (l *lister) locate(address forge.Address) forge.Remote {
 	if l.forges == nil {
-		return false
+		return forge.Remote{}
 	}
 	forges, err := l.forges()
 	if err != nil {
 		l.err = err
 	}
-	return forges.Locate(address).Server.URL != ""
+	return forges.Locate(address)
 }
 
 // ignoresCase reports whether the file system that dir is, or will be, made on finds a

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -49,7 +50,7 @@ type Sources struct {
 	File  string
 	Stdin io.Reader
 	Remotes
-	// Forges is called only if From is set.
+	// Forges is called only for From and for URLs.
 	Forges func() (forge.Servers, error)
 }
 
@@ -57,7 +58,10 @@ type Sources struct {
 // no folder is kept, with its Problem. The error is for a list that cannot be read
 // or names nothing.
 func (s Sources) List(ctx context.Context) ([]Workspace, error) {
-	l := lister{base: s.Base, cloneDir: cmp.Or(s.CloneDir, DefaultCloneDir), forges: s.Forges, seen: map[any]bool{}}
+	l := lister{base: s.Base, cloneDir: cmp.Or(s.CloneDir, DefaultCloneDir), seen: map[any]bool{}}
+	if s.Forges != nil {
+		l.forges = sync.OnceValues(s.Forges)
+	}
 	for _, dir := range s.Dirs {
 		l.add(dir, []string{dir})
 	}
@@ -135,17 +139,17 @@ func (l *lister) add(name string, readings []string) {
 		}
 	}
 	if forge.IsURL(name) {
-		l.addURL(name)
+		l.addTyped(name)
 		return
 	}
 	if !strings.ContainsAny(name, "*?[{") {
-		l.addProblem(name, "there is no such folder; correct the path, or take it off the list")
+		l.addMissing(name, "there is no such folder; correct the path, or take it off the list")
 		return
 	}
 	// Only what the person typed is a pattern, not the folder that it starts from.
 	start, pattern := doublestar.SplitPattern(filepath.Clean(name))
 	if err := workspace.CheckGlob(pattern); err != nil {
-		l.addProblem(name, "the glob cannot be expanded: "+err.Error())
+		l.addMissing(name, "the glob cannot be expanded: "+err.Error())
 		return
 	}
 	folder := Locate(l.base, start)
@@ -161,7 +165,7 @@ func (l *lister) add(name string, readings []string) {
 	if err != nil {
 		l.addProblem(name, "the glob cannot be expanded: "+err.Error())
 	} else if len(matches) == 0 {
-		l.addProblem(name, "the glob matches no folder; correct it, or take it off the list")
+		l.addMissing(name, "the glob matches no folder; correct it, or take it off the list")
 	}
 	slices.Sort(matches)
 	for _, match := range matches {
@@ -183,7 +187,7 @@ func (l *lister) addFolder(path string) {
 }
 
 func (l *lister) addProblem(path, problem string) {
-	if l.first(path) {
+	if path = userInURL().ReplaceAllString(path, "://"); l.first(path) { // the user is often a token
 		l.list = append(l.list, Workspace{Path: path, Problem: problem})
 	}
 }
