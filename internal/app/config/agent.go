@@ -28,7 +28,8 @@ func readAgent(f *yamlfile.File, entry yamlfile.Pair, keys []string) (a Agent) {
 		case "api":
 			a.API = yamlfile.Value(f, field, agentAPI)
 		case "env":
-			pairs := readList(f, field, func(s string) (string, error) { return agentVariable(s, keys) })
+			k := key{strict: true, split: func(r rune) bool { return r == '\n' }, item: func(s string) (string, error) { return agentVariable(s, keys) }}
+			pairs, _ := readValue(f, k, field).([]string)
 			a.Env = slices.DeleteFunc(pairs, func(pair string) bool { return pair == "" })
 		}
 	}
@@ -55,13 +56,13 @@ func agentAPI(s string) (string, error) {
 // agentVariable reads NAME=value, or a NAME whose value is b3u's own. It gives "" for one
 // that is not set.
 func agentVariable(s string, keys []string) (string, error) {
-	name, _, given := strings.Cut(s, "=")
+	name, written, given := strings.Cut(s, "=")
 	name, err := variableName(name)
 	switch value, set := os.LookupEnv(name); {
 	case err != nil:
 		return "", errors.New("must hold NAME=value, or the NAME of a variable to pass on")
 	case given:
-		return s, nil
+		return name + "=" + written, nil
 	case slices.Contains(keys, name):
 		return "", errors.New("must not pass on " + name + ", which holds a provider's key; the agent gets a throwaway one")
 	case set:

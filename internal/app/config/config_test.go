@@ -129,6 +129,37 @@ func TestAWorkspaceOnlyTightens(t *testing.T) {
 func allowlist(c *Config) any { return c.ShellAllowlist }
 func budget(c *Config) any    { return pal.Limit{Tokens: c.MaxTokens, Cost: c.MaxCost} }
 
+func TestListsAsPeopleTypeThem(t *testing.T) {
+	home, o := setUp(t, `
+protect: ["My Docs/** ", "*.{go,py}", "a[,]b"]
+secret_files: |
+  *.pem
+  *.key
+sandbox:
+  read: |
+    ~/a b
+    /c
+agents:
+  a:
+    command: a
+    api: openai
+    env: |
+      A=b,c
+      $D=e
+notify:
+  -
+  - command: [tee, ~/log]
+forges: {github: {url: "https://www.github.com/"}}
+`, "protect: x, y")
+	cfg := load(t, o)
+	equal(t, "protect", cfg.Protect, []string{"My Docs/**", "*.{go,py}", "a[,]b", "x", "y"})
+	equal(t, "secret_files", cfg.SecretFiles, []string{"*.pem", "*.key"})
+	equal(t, "sandbox.read", cfg.Sandbox.Read, []string{home + "/a b", "/c"})
+	equal(t, "env", cfg.Agents["a"].Env, []string{"A=b,c", "D=e"})
+	equal(t, "notify", []any{len(cfg.Notify), cfg.Notify[0].Command}, []any{1, []string{"tee", home + "/log"}})
+	equal(t, "forge", cfg.Forges[0].URL, "https://github.com")
+}
+
 func TestFaults(t *testing.T) {
 	const secret = "sk-dummy-0123456789"
 	for _, c := range []struct{ user, workspace, want string }{
@@ -144,6 +175,17 @@ func TestFaults(t *testing.T) {
 		{"", "sandbox: {read: /etc}", "cannot add /etc to sandbox.read"},
 		{"", "sandbox.ports: 22", "cannot add 22 to sandbox.ports"},
 		{"", "sandbox: {unconfined: yes}", "cannot set sandbox.unconfined"},
+		{"", "protect: tests/** go.mod", "protect has a space that may or may not part two items"},
+		{"", "protect:\n  -tests\n  -go.mod", "protect has a space"},
+		{"", "protect:\n  - tests, go.mod", `takes "tests, go.mod" as one glob`},
+		{"", `protect: ['tests\unit']`, "globs from the workspace's root"},
+		{"", "protect: ['!tests/x']", "has no exceptions"},
+		{"", "protect:\n  - *.lock", "put a value that starts with * or & in quotes"},
+		{"cache: {dir: $HOME/cache}", "", "nothing else is expanded"},
+		{"agents: {a: {command: a, api: openai, env: A=b C=d}}", "", "env has a space"},
+		{"agents: {a: {command: a, api: openai, env: {A: b}}}", "", "env must be a list"},
+		{"forges: {github: {url: 'https://github.com/acme', token_env: T}}", "", "the server's own address, https://github.com;"},
+		{"notify: {url: 'https://example.org/${HOOK}'}", "", "name that in url_env"},
 		{"", "ledger: ../x", "cannot put its ledger outside"},
 		{"sandbox: {ports: [70000]}", "", "config.yaml:1: sandbox.ports must hold port numbers"},
 		{"providers:\n  x:\n    type: opnai", "", `config.yaml:3: type "opnai" is unknown; the nearest is "openai"`},

@@ -78,13 +78,21 @@ func readValue(f *yamlfile.File, k key, field yamlfile.Pair) any {
 		return k.read(f, field)
 	}
 	if k.item == nil || field.Value.Kind == yaml.ScalarNode {
-		return yamlfile.Value(f, field, k.parse)
+		value := yamlfile.Value(f, field, k.parse)
+		if k.strict && slices.ContainsFunc(strings.FieldsFunc(field.Value.Value, k.split), func(item string) bool { return len(strings.Fields(item)) > 1 }) {
+			f.Fault(field.Value, "%s has a space that may or may not part two items; write a list, as in [\"a\", \"b c\"]", field.Name)
+		}
+		return value
 	}
 	return readList(f, field, k.item)
 }
 
 func readList(f *yamlfile.File, field yamlfile.Pair, parse func(string) (string, error)) []string {
 	items := []string{}
+	if field.Value.Kind == yaml.MappingNode {
+		f.Fault(field.Value, "%s must be a list, as in [a, b], and not `key: value` lines", field.Name)
+		return items
+	}
 	for _, item := range yamlfile.Items(field.Value) {
 		items = append(items, yamlfile.Value(f, yamlfile.Pair{Name: field.Name, Value: item}, parse))
 	}

@@ -75,12 +75,15 @@ func forgeURL(s string) (string, error) {
 	if err != nil || u.Scheme != "https" && u.Scheme != "http" || u.Hostname() == "" || u.User != nil || u.RawQuery != "" || u.Fragment != "" {
 		return "", errors.New("must be a web address such as https://git.example.com, with no user or token in it")
 	}
-	if u.Host = strings.ToLower(u.Host); u.Host == "api.github.com" {
-		u.Host = "github.com"
+	if u.Host = strings.ToLower(u.Host); slices.Contains([]string{"api.github.com", "www.github.com", "www.gitlab.com"}, u.Host) {
+		_, u.Host, _ = strings.Cut(u.Host, ".")
 	}
 	address := strings.TrimRight(u.String(), "/")
 	for _, api := range []string{"/api/v1", "/api/v3", "/api/v4"} {
 		address = strings.TrimSuffix(address, api)
+	}
+	if site := u.Scheme + "://" + u.Host; address != site && (u.Host == "github.com" || u.Host == "gitlab.com") {
+		return "", errors.New("must be the server's own address, " + site + "; an owner goes after --from")
 	}
 	return address, nil
 }

@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/b3ubot/b3u/internal/sys/proxy"
+	"github.com/b3ubot/b3u/internal/sys/text"
 	"github.com/b3ubot/b3u/internal/sys/yamlfile"
 )
 
@@ -32,10 +33,12 @@ type key struct {
 	item  func(string) (string, error)            // for a list
 	split func(rune) bool                         // separates the items of a list written as one text
 	read  func(*yamlfile.File, yamlfile.Pair) any // for a value that only a file can hold
+	// strict refuses a space within an item of one text in a file, where it may be meant to part two.
+	strict bool
 }
 
 func keys() []key {
-	comma := func(r rune) bool { return r == ',' }
+	comma := func(r rune) bool { return r == ',' || r == '\n' }
 	commaOrSpace := func(r rune) bool { return r == ',' || unicode.IsSpace(r) }
 	return []key{
 		{name: "provider", value: single(lowerCase)},
@@ -46,13 +49,13 @@ func keys() []key {
 		{name: "shell_allowlist", item: programName, split: commaOrSpace},
 		{name: "pass_env", item: variableName, split: commaOrSpace},
 		{name: "secret_files", item: glob, split: comma},
-		{name: "protect", item: workspaceGlob, split: comma},
+		{name: "protect", item: workspaceGlob, split: comma, strict: true},
 		{name: "sandbox.write", item: absolutePath, split: comma},
 		{name: "sandbox.read", item: absolutePath, split: comma},
 		{name: "sandbox.ports", item: port, split: commaOrSpace},
 		{name: "sandbox.hosts", item: proxy.ParseHost, split: commaOrSpace},
 		{name: "sandbox.unconfined", value: single(yamlfile.Bool)},
-		{name: "cache.dir", value: single(anyPath)},
+		{name: "cache.dir", value: single(cachePath)},
 		{name: "notify", read: readHooks},
 		{name: "max_log", value: single(yamlfile.Size)},
 		{name: "cache.max_size", value: single(yamlfile.Size)},
@@ -105,6 +108,14 @@ func anyPath(s string) (string, error) {
 	return expandTilde(s), nil
 }
 
+// cachePath refuses what a shell would expand, which would make a folder of that very name.
+func cachePath(s string) (string, error) {
+	if path := expandTilde(s); strings.HasPrefix(path, "~") || strings.Contains("/"+s, "/$") {
+		return "", fmt.Errorf("must be a path that is written out or starts with ~/, since nothing else is expanded, not %q", s)
+	}
+	return anyPath(s)
+}
+
 func absolutePath(s string) (string, error) {
 	path := expandTilde(s)
 	if !filepath.IsAbs(path) {
@@ -140,9 +151,21 @@ func glob(s string) (string, error) {
 	return s, nil
 }
 
+var (
+	windowsPath = text.Pattern(`\\\w`)
+	bracketed   = text.Pattern(`\{.*\}|\[.*\]`)
+)
+
+// workspaceGlob refuses what would match nothing, and so silently protect nothing.
 func workspaceGlob(s string) (string, error) {
-	if s != "" && !filepath.IsLocal(s) {
+	s = strings.TrimSpace(s)
+	switch {
+	case s != "" && !filepath.IsLocal(s), strings.HasPrefix(s, "~/"), windowsPath().MatchString(s):
 		return "", fmt.Errorf("must hold globs from the workspace's root, such as \"tests/**\", not %q", s)
+	case strings.HasPrefix(s, "!"):
+		return "", fmt.Errorf("has no exceptions such as %q; name only what is protected, or write \\! for the character", s)
+	case strings.ContainsAny(bracketed().ReplaceAllString(s, ""), ",;"):
+		return "", fmt.Errorf("takes %q as one glob; make each an item of a list, or write [,] or [;] for the character", s)
 	}
 	return glob(s)
 }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
 
 	"go.yaml.in/yaml/v3"
 
@@ -34,6 +35,9 @@ func (u *User) Hooks() []Hook {
 func readHooks(f *yamlfile.File, field yamlfile.Pair) any {
 	var hooks []Hook
 	for _, item := range yamlfile.Items(field.Value) {
+		if yamlfile.IsNull(item) {
+			continue
+		}
 		h, ways := Hook{On: hookStatuses(), Dir: filepath.Dir(f.Name)}, 0
 		for _, field := range f.Fields(item, "an entry of notify", "on", "command", "url", "url_env", "secret_env") {
 			switch field.Name {
@@ -62,7 +66,7 @@ func readHooks(f *yamlfile.File, field yamlfile.Pair) any {
 func hookStatuses() []string { return []string{"waiting", "failed", "done"} }
 
 func readStatuses(f *yamlfile.File, field yamlfile.Pair) []string {
-	k := key{split: func(r rune) bool { return r == ',' || r == ' ' }, item: func(s string) (string, error) {
+	k := key{split: func(r rune) bool { return r == ',' || unicode.IsSpace(r) }, item: func(s string) (string, error) {
 		if s = strings.ToLower(s); !slices.Contains(hookStatuses(), s) {
 			return "", fmt.Errorf("must hold waiting, failed or done, not %q", s)
 		}
@@ -78,7 +82,9 @@ func readHookCommand(f *yamlfile.File, field yamlfile.Pair) []string {
 		f.Fault(field.Key, "command is a list of a program and its arguments, as in `command: [sh, -c, 'cat >> events']`")
 		return command
 	}
-	command[0] = expandTilde(command[0])
+	for i, word := range command {
+		command[i] = expandTilde(word)
+	}
 	return command
 }
 
@@ -87,6 +93,8 @@ func HookURL(s string) (string, error) {
 	s = strings.TrimSpace(s)
 	if u, err := url.Parse(s); err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" {
 		return "", errors.New("must be an address that starts with https:// or http://")
+	} else if strings.Contains(s, "${") {
+		return "", errors.New("expands no variable; put the whole address in one, and name that in url_env")
 	}
 	return s, nil
 }

@@ -76,7 +76,11 @@ func syntaxError(name string, err error) error {
 	if rest, ok := strings.CutPrefix(cause, "line "); ok {
 		line, cause, _ = strings.Cut(rest, ": ")
 	}
-	return fmt.Errorf("%s:%s: not valid YAML: %s; check indentation, quotes and brackets from this line on", name, line, text.VisibleLine(cause))
+	fix := "check indentation, quotes and brackets from this line on"
+	if strings.Contains(cause, "expected alphabetic or numeric") || strings.HasPrefix(cause, "unknown anchor") {
+		fix = "put a value that starts with * or & in quotes"
+	}
+	return fmt.Errorf("%s:%s: not valid YAML: %s; %s", name, line, text.VisibleLine(cause), fix)
 }
 
 // IsNull reports whether n holds no value.
