@@ -98,6 +98,9 @@ func readEntry(path string) *Entry {
 		return nil
 	}
 	defer f.Close()
+	if info, err := f.Stat(); err != nil || info.Size() > maxEntrySize {
+		return nil
+	}
 	data, err := io.ReadAll(io.LimitReader(f, maxEntrySize))
 	if err != nil {
 		return nil
