@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"bufio"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -352,4 +353,13 @@ func BenchmarkRequest(b *testing.B) {
 	}
 	slices.Sort(added)
 	b.ReportMetric(added[len(added)/2].Seconds()*1000, "ms-added")
+}
+
+func TestAnEndlessRequestIsRefused(t *testing.T) {
+	f := newFixture(t, pal.APIAnthropic, 0)
+	req, answer := httptest.NewRequest(http.MethodPost, "/v1/messages", rand.Reader), httptest.NewRecorder()
+	req.Header.Set("X-Api-Key", f.Key())
+	if f.ServeHTTP(answer, req); answer.Code != http.StatusRequestEntityTooLarge || !strings.Contains(answer.Body.String(), "larger than 32 MiB") {
+		t.Errorf("got %d: %s", answer.Code, answer.Body)
+	}
 }
