@@ -150,7 +150,7 @@ notify:
   -
   - command: [tee, ~/log]
 forges: {github: {url: "https://www.github.com/"}}
-`, "protect: x, y")
+`, "protect: |\n  x, \n  y")
 	cfg := load(t, o)
 	equal(t, "protect", cfg.Protect, []string{"My Docs/**", "*.{go,py}", "a[,]b", "x", "y"})
 	equal(t, "secret_files", cfg.SecretFiles, []string{"*.pem", "*.key"})

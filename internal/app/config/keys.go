@@ -83,6 +83,9 @@ func (k key) parse(s string) (any, error) {
 	items := []string{}
 	var word string
 	for part := range strings.FieldsFuncSeq(s, k.split) {
+		if word == "" && strings.TrimSpace(part) == "" {
+			continue
+		}
 		if word += part; strings.Count(word, "{") > strings.Count(word, "}") { // a comma within a glob's braces
 			word += ","
 			continue
