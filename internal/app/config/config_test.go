@@ -160,6 +160,14 @@ forges: {github: {url: "https://www.github.com/"}}
 	equal(t, "forge", cfg.Forges[0].URL, "https://github.com")
 }
 
+func TestHooksIndentedWithTabs(t *testing.T) {
+	const hooks = "notify:\n  - on: [failed]\n    # why\n    command:\n      - a\n      - b\n  - url: http://h\n    on: done\njobs: 2\n"
+	home, o := setUp(t, hooks, "")
+	want := load(t, o)
+	must(t, os.WriteFile(home+"/.config/b3u/config.yaml", []byte(strings.ReplaceAll(hooks, "  ", "\t")), 0o600))
+	equal(t, "hooks", load(t, o).Notify, want.Notify)
+}
+
 func TestFaults(t *testing.T) {
 	const secret = "sk-dummy-0123456789"
 	for _, c := range []struct{ user, workspace, want string }{

@@ -3,6 +3,8 @@ package yamlfile
 import (
 	"strings"
 	"unicode"
+
+	"github.com/b3ubot/b3u/internal/sys/text"
 )
 
 // tidier undoes what editors and web pages do to YAML's structure: tabs for
@@ -17,7 +19,13 @@ type tidier struct {
 	blockMargin string // that indentation as typed, if it is not made of spaces
 	tabs        bool   // the current top-level section has a line indented with a tab
 	spaces      bool   // and one indented with a space
+	itemMargin  string // one tab more than the open list item's dash, if that has a key with a value
 }
+
+var (
+	itemWithValue = text.Pattern(`^- [\w-]+: +[^\s|>&!#]`)
+	startsWithKey = text.Pattern(`^[\w-]+:\s`)
+)
 
 // tidy also returns the first line, if any, whose nesting depends on the width of a tab.
 func tidy(src string) (tidied string, mixedAt int) {
@@ -34,18 +42,32 @@ func tidy(src string) (tidied string, mixedAt int) {
 		}
 		body := strings.TrimLeftFunc(line, isBlank)
 		indent := line[:len(line)-len(body)]
+		width := widthOf(indent)
 		if t.quote == 0 && t.depth == 0 && body != "" && body[0] != '\n' && body[0] != '#' {
 			t.tabs = indent != "" && (t.tabs || indent[0] == '\t')
 			t.spaces = indent != "" && (t.spaces || indent[0] != '\t')
 			if t.tabs && t.spaces {
 				return "", number
 			}
+			if t.continuesItem(indent, body) {
+				width -= len("- ")
+			}
 		}
-		width := widthOf(indent)
 		t.out.WriteString(strings.Repeat(" ", width))
 		t.scan([]rune(body), width)
 	}
 	return t.out.String(), 0
+}
+
+// continuesItem reports whether a line is a further key of a list's item. People put that one
+// tab past the dash, and YAML wants it under the first key.
+func (t *tidier) continuesItem(indent, body string) bool {
+	if t.tabs && itemWithValue().MatchString(body) {
+		t.itemMargin = indent + "\t"
+	} else if !strings.HasPrefix(indent, t.itemMargin) {
+		t.itemMargin = ""
+	}
+	return t.tabs && indent == t.itemMargin && startsWithKey().MatchString(body)
 }
 
 func widthOf(indent string) int { return len([]rune(indent)) + 3*strings.Count(indent, "\t") }
