@@ -2,7 +2,6 @@ package nodes
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,7 +10,6 @@ import (
 	"github.com/b3ubot/b3u/dagmodel"
 	"github.com/b3ubot/b3u/internal/repo/forge"
 	"github.com/b3ubot/b3u/internal/repo/tools"
-	"github.com/b3ubot/b3u/internal/sys/text"
 	"github.com/b3ubot/b3u/scheduler"
 )
 
@@ -51,55 +49,8 @@ func pullRequestOf(ctx context.Context, x *executor, t *scheduler.Task) *tools.P
 	for _, f := range x.Forges {
 		r.Forges = append(r.Forges, forge.Server(f))
 	}
-	r.Verdicts = func(commit string, files []string) (string, error) { return listVerdicts(ctx, x, t, commit, files) }
+	r.Verdicts = func(commit string) (string, []string, error) { return listVerdicts(ctx, x, t, commit) }
 	return r
-}
-
-// listVerdicts writes, in Markdown, what the gates above a request said. It says so where
-// one of them judged other bytes than the commit has.
-func listVerdicts(ctx context.Context, x *executor, t *scheduler.Task, commit string, files []string) (string, error) {
-	var list strings.Builder
-	overtaken := overtakenByEvidence(t.State)
-	for _, gate := range t.Graph.Order() {
-		e := t.Evidence(gate)
-		verdict, judged := map[string]string{"pass": "passed", "fail": "failed"}[e.Get("verdict")]
-		if !judged || !portsOf(gate).verdict || isBaseline(gate) || !t.Graph.IsAncestor(gate, t.Node) {
-			continue
-		}
-		switch {
-		case rehearses(gate) && t.Note(appliedNote+e.Get("proposal")) == "":
-			continue
-		case rehearses(gate):
-			verdict += " in a rehearsal"
-		case overtaken[gate]:
-			verdict += ", before later changes"
-		default:
-			other, _, err := x.verdicts.unjudged(ctx, t.State, []*dag.Node{gate}, commit, tools.Result{Files: files})
-			if err != nil {
-				return "", err
-			} else if other != nil {
-				verdict += ", but on other files than these"
-			}
-		}
-		command, _, more := strings.Cut(strings.TrimSpace(Action(gate)), "\n")
-		if more {
-			command += " ..."
-		}
-		fmt.Fprintf(&list, "\n- %s %s: %s", codeSpan(gate.ID), verdict, codeSpan(text.Head(command, 200)))
-	}
-	if list.Len() == 0 {
-		return "", nil
-	}
-	return "Checks run by b3u:\n" + list.String(), nil
-}
-
-// codeSpan keeps one line from being read as Markdown, or as a mention of somebody.
-func codeSpan(line string) string {
-	fence, space := "`", ""
-	for strings.Contains(line, fence) {
-		fence, space = fence+"`", " "
-	}
-	return fence + space + text.VisibleLine(line) + space + fence
 }
 
 // Outcome is what a run has done to its repository.

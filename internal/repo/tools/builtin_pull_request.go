@@ -25,8 +25,8 @@ type PullRequest struct {
 	Forges            forge.Servers
 	Draft, Fork       bool
 	Labels, Reviewers []string
-	// Verdicts returns what the body is to say of a commit that changes those files.
-	Verdicts func(commit string, files []string) (string, error)
+	// Verdicts returns what the body is to say of a commit, and what only its approver is told.
+	Verdicts func(commit string) (body string, warnings []string, err error)
 
 	// planned spares the forge a second round of questions between Describe and Do. It is
 	// pinned to one commit, and the push holds only while the branch is as it was seen.
@@ -107,11 +107,11 @@ func (p *publication) plan(ctx context.Context) (op operation, err error) {
 	if err := p.claimBranch(); err != nil {
 		return op, err
 	}
-	verdicts, err := p.call.Request.Verdicts(p.commit, files)
+	verdicts, warnings, err := p.call.Request.Verdicts(p.commit)
 	title, body := titleAndBody(p.call)
 	asked := p.call.Request
 	p.content = forge.Content{Title: p.s.mask(title), Body: p.s.mask(strings.TrimSpace(body + "\n\n" + verdicts)), Draft: asked.Draft, Labels: asked.Labels, Reviewers: asked.Reviewers}
-	op = p.describe(files)
+	op = p.describe(files, warnings)
 	op.perform = func() (Result, error) { return p.perform(ctx) }
 	return op, err
 }
@@ -213,7 +213,7 @@ func (p *publication) sourceURL() string { return p.source.Server.WebURL(p.sourc
 
 // describe leaves out the base's commit, and whether the push or the request has been made.
 // So an approval outlasts a base that moves on, and a crash half way.
-func (p *publication) describe(files []string) operation {
+func (p *publication) describe(files, warnings []string) operation {
 	const mostListed = 50
 	op := operation{description: fmt.Sprintf("push commit %s to branch %s of %s", p.commit, p.branch.Name, p.sourceURL())}
 	if p.push.Over != "" {
@@ -230,7 +230,11 @@ func (p *publication) describe(files []string) operation {
 	if more := len(p.commits) - mostListed; more > 0 {
 		op.details = append(op.details, "and "+text.Count(more, "earlier commit"))
 	}
-	op.details = append(op.details, "files: "+text.FirstFew(files), "", "title: "+p.content.Title)
+	op.details = append(op.details, "files: "+text.FirstFew(files))
+	for _, warning := range warnings {
+		op.details = append(op.details, "warning: "+warning)
+	}
+	op.details = append(op.details, "", "title: "+p.content.Title)
 	if p.content.Draft {
 		op.details = append(op.details, "as a draft")
 	}
