@@ -127,7 +127,12 @@ func (x *executor) schedule(ctx context.Context, file *runfile.File) (scheduler.
 		outcome.State = outcome.State.After(rec)
 		return file.Commit([]scheduler.Record{rec})
 	})
-	if err = cmp.Or(err, recordErr); err != nil {
+	if err = cmp.Or(err, recordErr); err == nil && outcome.Status == dag.Done {
+		if rec, due := x.goneRecord(ctx, outcome.State); due {
+			err = file.Commit([]scheduler.Record{rec})
+		}
+	}
+	if err != nil {
 		return outcome, err
 	}
 	return outcome, x.verdicts.sweep(outcome.State, x.rechecks.gates())

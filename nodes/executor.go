@@ -34,6 +34,8 @@ type executor struct {
 	rechecks  *rechecks
 	builds    *builds
 	current   atomic.Pointer[current] // set when the run begins
+
+	mayHaveRemoved atomic.Bool // see goneRecord
 }
 
 // surfaces gives each node its way to the workspace.
@@ -98,6 +100,9 @@ func newExecutor(place runfile.Place, o Options) (*executor, error) {
 }
 
 func (x *executor) runNode(ctx context.Context, t *scheduler.Task) scheduler.Result {
+	if mayRemoveOutputs(t.Node) {
+		x.mayHaveRemoved.Store(true)
+	}
 	result, edited := x.rewinds.offerEdit(ctx, t)
 	if !edited {
 		result = x.builds.around(ctx, t, func() scheduler.Result { return kindOf(t.Node).run(ctx, x, t) })
