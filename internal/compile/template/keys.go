@@ -7,6 +7,7 @@ import (
 
 	"github.com/b3ubot/b3u/dag"
 	"github.com/b3ubot/b3u/dagmodel"
+	"github.com/b3ubot/b3u/internal/sys/text"
 )
 
 // writeScope prints the members of s as they are declared.
@@ -79,6 +80,9 @@ func (c *compilation) writeKeys(out *printer, m *member) {
 		if !m.scope.plain && m == m.members[0] {
 			c.warnOfBraces(key, variables, at)
 		}
+		if key.Name == "run" && m == m.members[0] {
+			c.warnOfUnexpanded(key, at)
+		}
 	}
 	if m.scope.parent == nil {
 		return
@@ -108,6 +112,16 @@ func (c *compilation) warnOfBraces(key *dagmodel.Key, variables variables, at lo
 		c.warnings.add(at, `script: nothing is spliced into a script, so {{%s}} is only text: write "$PWD", or pass it in `+"`env`", name)
 	default:
 		c.warnings.add(at, `script: nothing is spliced into a script, so {{%s}} is only text: write "$%[1]s"`, name)
+	}
+}
+
+func (c *compilation) warnOfUnexpanded(key *dagmodel.Key, at location) {
+	if !strings.ContainsAny(key.Value, "*$") {
+		return
+	}
+	argv, _ := key.Argv() // a fault has been reported
+	if cause := text.Unexpanded(key.Value, argv); cause != "" {
+		c.warnings.add(at, "run: %s", cause)
 	}
 }
 

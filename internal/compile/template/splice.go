@@ -115,7 +115,7 @@ func (s *splicer) quoteShell(v variable) string {
 	if v.name == workspaceName {
 		word = text.ShellWord(v.text())
 	}
-	switch _, quote := scanQuotes(s.before, ""); quote {
+	switch _, quote := text.ScanQuotes(s.before, ""); quote {
 	case 0:
 		return word
 	case '$':
@@ -123,27 +123,6 @@ func (s *splicer) quoteShell(v variable) string {
 	default:
 		return string(quote) + word + string(quote)
 	}
-}
-
-// scanQuotes returns where s has the first of stops outside quotes, or else its length, and
-// the quote that is open there: ', " or, for $'…', $.
-func scanQuotes(s, stops string) (end int, quote byte) {
-	for i := 0; i < len(s); i++ {
-		switch c := s[i]; {
-		case c == '\\' && quote != '\'':
-			i++
-		case quote == '$' && c == '\'', quote != '$' && c == quote:
-			quote = 0
-		case quote != 0:
-		case c == '\'' || c == '"':
-			quote = c
-		case strings.HasPrefix(s[i:], "$'"):
-			quote, i = '$', i+1
-		case strings.IndexByte(stops, c) >= 0:
-			return i, 0
-		}
-	}
-	return len(s), quote
 }
 
 // unspliced returns a variable that s names in braces which splice nothing, or "".

@@ -6,6 +6,7 @@ import (
 	"unicode"
 
 	"github.com/b3ubot/b3u/dagmodel"
+	"github.com/b3ubot/b3u/internal/sys/text"
 )
 
 // condition rewrites a member's `when` for the compiled graph: ids become those of
@@ -37,7 +38,7 @@ func (m *member) condition(authored string, rename func(variable) string) (strin
 			operator = take(unicode.IsLetter)
 		}
 		out.WriteString(operator + take(unicode.IsSpace))
-		end, _ := scanQuotes(rest, " \t\n")
+		end, _ := text.ScanQuotes(rest, " \t\n")
 		value, err := spliceValue(rest[:end], strings.EqualFold(operator, "matches"), sp)
 		if rest = rest[end:]; err != nil {
 			return "", err
