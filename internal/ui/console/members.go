@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/b3ubot/b3u/dag"
+	"github.com/b3ubot/b3u/internal/app/view"
 	"github.com/b3ubot/b3u/internal/sys/text"
 	"github.com/b3ubot/b3u/scheduler"
 )
@@ -19,7 +20,7 @@ type family struct {
 	name     string
 	statuses map[string]dag.Status // by id
 	counts   map[dag.Status]int
-	reused   int // of those that are done, without running
+	reused   map[string]string // by id, how those that are done without running came to be
 	started  bool
 }
 
@@ -38,12 +39,12 @@ func (m members) regroup(g *dag.Graph, status func(*dag.Node) dag.Status) member
 		if len(group.Nodes) < 2 {
 			continue
 		}
-		f := &family{name: group.Name, statuses: map[string]dag.Status{}, counts: map[dag.Status]int{}}
+		f := &family{name: group.Name, statuses: map[string]dag.Status{}, counts: map[dag.Status]int{}, reused: map[string]string{}}
 		for _, n := range group.Nodes {
 			next[n.ID], f.statuses[n.ID] = f, status(n)
 			f.counts[status(n)]++
 			if before := m[n.ID]; before != nil {
-				f.started, f.reused = before.started, before.reused
+				f.started, f.reused[n.ID] = before.started, before.reused[n.ID]
 			}
 		}
 	}
@@ -55,8 +56,8 @@ func (m members) follow(c scheduler.Change) {
 		f.counts[f.statuses[c.Node]]--
 		f.statuses[c.Node] = dag.StatusOf(c.Evidence)
 		f.counts[f.statuses[c.Node]]++
-		if c.Evidence.Get("cached") != "" {
-			f.reused++
+		if delete(f.reused, c.Node); c.Evidence.Get("cached") != "" {
+			f.reused[c.Node] = view.Notice(c.Evidence)
 		}
 	}
 }
@@ -65,12 +66,18 @@ func (f *family) size() string { return text.Count(len(f.statuses), "member") }
 
 // tally counts the members by how they ended.
 func (f *family) tally() string {
-	counts := maps.Clone(f.counts)
-	reused := min(f.reused, counts[dag.Done])
-	if counts[dag.Done] -= reused; reused == 0 {
-		return Tally(counts)
+	counts, reused := maps.Clone(f.counts), map[string]int{}
+	for id, how := range f.reused {
+		if how != "" && f.statuses[id] == dag.Done {
+			reused[how]++
+			counts[dag.Done]--
+		}
 	}
-	return strings.TrimPrefix(fmt.Sprintf("%s, %d up to date", Tally(counts), reused), ", ")
+	said := Tally(counts)
+	for _, how := range slices.Sorted(maps.Keys(reused)) {
+		said += fmt.Sprintf(", %d %s", reused[how], how)
+	}
+	return strings.TrimPrefix(said, ", ")
 }
 
 // ended returns how the family ended, or "" while a member is still to end.
