@@ -503,6 +503,10 @@ func TestAForgesNamesStayText(t *testing.T) {
 		t.Errorf("two names should be refused, and the third cloned:\n%s", output)
 	}
 	says(r.site, r.b3u(2, "batch", "bump.dag", "--from", "forge:bare"), "has no repository")
+	r.token = ""
+	says(r.site, r.b3u(2, "batch", "bump.dag", "--from", "forge:bare"), "FORGE_ACCESS is not set")
+	says(r.site, r.b3u(2, "batch", "bump.dag", "--from", "forge:odd", "--match", "private"), "FORGE_ACCESS is not set")
+	says(r.site, r.b3u(2, "batch", "bump.dag", "--from", "forge:hidden"), "FORGE_ACCESS is not set")
 }
 
 func TestGitTakesTheTokenToNoOtherServer(t *testing.T) {

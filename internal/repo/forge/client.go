@@ -176,7 +176,7 @@ func (c *client) explain(reply *http.Response, data []byte) string {
 	s := c.server
 	switch status := reply.StatusCode; {
 	case c.token == "" && (status == http.StatusUnauthorized || status == http.StatusForbidden || status == http.StatusNotFound):
-		return fmt.Sprintf("%s shows no such owner or repository without a token; check the name, or put a token in %s", s.URL, s.TokenEnv)
+		return fmt.Sprintf("%s shows no such owner or repository without a token, and %s is not set; put a token there, or check the name", s.URL, s.TokenEnv)
 	case status == http.StatusUnauthorized:
 		return fmt.Sprintf("%s does not accept the token in %s, which may be wrong or expired; put a valid one there, and run again", s.URL, s.TokenEnv)
 	case status == http.StatusNotFound:

@@ -1,6 +1,7 @@
 package roster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -155,6 +156,7 @@ func (l *lister) addOwners(ctx context.Context, s Sources) error {
 		return err
 	}
 	var listed int
+	var noToken error
 	for _, from := range s.From {
 		name, owner, _ := strings.Cut(from, ":")
 		if owner = strings.Trim(owner, "/ "); strings.Contains(from, "://") || forge.CheckPath(owner) != nil {
@@ -168,7 +170,7 @@ func (l *lister) addOwners(ctx context.Context, s Sources) error {
 		if err != nil {
 			return fmt.Errorf("cannot list %s, so nothing was done: %w", from, err)
 		}
-		listed += len(all)
+		listed, noToken = listed+len(all), cmp.Or(noToken, server.NeedToken())
 		slices.SortFunc(all, func(a, b forge.Repository) int { return strings.Compare(a.Path, b.Path) })
 		for _, r := range all {
 			if !s.takes(owner, r) {
@@ -184,8 +186,12 @@ func (l *lister) addOwners(ctx context.Context, s Sources) error {
 	switch from := strings.Join(s.From, " and "); {
 	case len(l.list) > 0:
 		return nil
+	case listed == 0 && noToken != nil:
+		return fmt.Errorf("%s shows no repository without a token, so nothing was done: %w", from, noToken)
 	case listed == 0:
 		return fmt.Errorf("%s has no repository that you may see, so nothing was done; check the name and the token", from)
+	case noToken != nil:
+		return fmt.Errorf("%s shows %s without a token, of which none is left, so nothing was done: %w", from, text.Count(listed, "name"), noToken)
 	default:
 		return fmt.Errorf("%s lists %s, and none is left, so nothing was done; archived ones and forks are left out, as are those that --match and --topic do not fit", from, text.Count(listed, "name"))
 	}
