@@ -65,7 +65,7 @@ func (j *Job) startsAnew(w Workspace) bool {
 		return false
 	}
 	last, err := view.Load(next.Place)
-	return err != nil || len(last.Questions()) == 0 && last.Overall() != view.Interrupted || last.Overall() == dag.Declined
+	return err != nil || len(last.Questions()) == 0 && last.Overall() != view.Interrupted && !last.Stopped() || last.Overall() == dag.Declined
 }
 
 // restart takes out of a clone what the job's last run did there.

@@ -159,7 +159,11 @@ func (j *Job) look(w Workspace) Result {
 	if err != nil {
 		return Failure(w, err)
 	}
-	return describe(w, v, v.Overall())
+	status := v.Overall()
+	if status == dag.Failed && v.Stopped() { // as the batch that ran it said
+		status = view.Interrupted
+	}
+	return describe(w, v, status)
 }
 
 // Spent returns what the job's run in a workspace has spent over all its resumes,

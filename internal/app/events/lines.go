@@ -7,6 +7,7 @@ import (
 
 	"github.com/b3ubot/b3u/dag"
 	"github.com/b3ubot/b3u/dagmodel"
+	"github.com/b3ubot/b3u/internal/app/view"
 	"github.com/b3ubot/b3u/scheduler"
 	"github.com/b3ubot/b3u/scheduler/runfile"
 )
@@ -96,7 +97,7 @@ func (l *liner) lines(e Event) (lines []Line) {
 func (l Line) about(node string, e dagmodel.Evidence) Line {
 	l.Node, l.Status, l.Attempt = node, dag.StatusOf(e), number(e.Get("attempt"))
 	l.Cause, l.Verdict, l.Cached = e.Get("cause"), e.Get("verdict"), e.Get("cached")
-	if Interrupted(e) {
+	if view.WasInterrupted(e) {
 		l.Cause = cmp.Or(l.Cause, string(scheduler.CauseInterrupted))
 	}
 	if exit, err := strconv.Atoi(e.Get("exit")); err == nil {

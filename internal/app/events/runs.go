@@ -74,12 +74,6 @@ func (e Event) EvidenceOf(end scheduler.Ending) dagmodel.Evidence {
 	return end.Evidence
 }
 
-// Interrupted reports whether the evidence is of an attempt that was stopped, and so
-// did not fail by itself. The first release recorded no causes.
-func Interrupted(e dagmodel.Evidence) bool {
-	return cmp.Or(e.Get("cause"), e.Get("error")) == string(scheduler.CauseInterrupted)
-}
-
 // mostFailed bounds Run.Failed.
 const mostFailed = 10
 
@@ -162,7 +156,7 @@ func (t *Tally) change(c scheduler.Change) {
 	switch {
 	case status != dag.Failed && status != dag.Declined:
 		delete(t.troubled, c.Node)
-	case Interrupted(c.Evidence):
+	case view.WasInterrupted(c.Evidence):
 		t.troubled[c.Node] = view.Interrupted
 	case scheduler.Tolerated(c.Evidence):
 		t.troubled[c.Node] = dag.Done

@@ -34,7 +34,7 @@ func AttemptsIn(e events.Event) (attempts []Attempt) {
 	for _, end := range e.Ended {
 		a := Attempt{Run: e.Run, Node: end.Node, Kind: end.Kind, Status: end.Status, Ended: e.Time, Seconds: end.Seconds, Evidence: e.EvidenceOf(end)}
 		a.Number, _ = strconv.Atoi(a.Evidence.Get("attempt")) // a plain rejection may have none
-		if events.Interrupted(a.Evidence) {
+		if view.WasInterrupted(a.Evidence) {
 			a.Status = view.Interrupted
 		}
 		attempts = append(attempts, a)

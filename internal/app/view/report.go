@@ -67,6 +67,26 @@ func (v *View) Overall() dag.Status {
 	return dag.Pending
 }
 
+// Stopped reports whether a signal ended the run's work, and no node has failed by itself.
+// Overall is failed then, as the nodes are.
+func (v *View) Stopped() (stopped bool) {
+	for _, n := range v.Graph.Nodes {
+		switch status := v.effective(n); {
+		case status == dag.Failed && WasInterrupted(v.Evidence(n)):
+			stopped = true
+		case status == dag.Failed || status == dag.Declined:
+			return false
+		}
+	}
+	return stopped
+}
+
+// WasInterrupted reports whether the evidence is of an attempt that was stopped, and so
+// did not fail by itself. The first release recorded no causes.
+func WasInterrupted(e dagmodel.Evidence) bool {
+	return cmp.Or(e.Get("cause"), e.Get("error")) == string(scheduler.CauseInterrupted)
+}
+
 // Frontier returns the unfinished nodes whose predecessors have all finished.
 func (v *View) Frontier() []*dag.Node {
 	return slices.DeleteFunc(v.Graph.Frontier(v.effective), v.unasked)
