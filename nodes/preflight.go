@@ -21,52 +21,45 @@ func faultAt(file string, n *dag.Node, err error) *dagmodel.Error {
 	return &dagmodel.Error{File: cmp.Or(n.Text("included"), file), Pos: n.Source.Pos, Cause: "node " + n.ID + ": " + err.Error()}
 }
 
-func checkPolicy(x *executor, n *dag.Node) error {
-	if k := kindOf(n); k != nil && !standsIn(n) {
-		return k.preflight(x, n)
-	}
-	return nil
-}
-
-// Refusals returns a fault for each node of g that Execute would refuse under a
+// Refusals returns the faults for which Execute would refuse nodes of g under a
 // policy, up to twenty. It writes nothing.
 func Refusals(place runfile.Place, g *dag.Graph, policy Policy) (faults dagmodel.Errors, err error) {
 	x, err := newExecutor(place, Options{Policy: policy})
 	if err != nil {
 		return nil, err
 	}
+	refused := newRefusals(x)
 	for _, n := range g.Nodes {
-		if err := checkPolicy(x, n); err != nil && len(faults) < mostFaults {
-			faults = append(faults, faultAt(x.graph, n, err))
+		if !refused.full() {
+			refused.allows(n)
 		}
 	}
-	return faults, x.surface.Close()
+	return refused.list(), x.surface.Close()
 }
 
 // preflight refuses a plan that policy, configuration or a missing blob would
 // stop half way.
 func preflight(x *executor, plan *scheduler.Plan) error {
-	var faults dagmodel.Errors
+	refused := newRefusals(x)
 	var lost []string
 	checked := map[string]bool{} // providers, by name
 	for _, n := range plan.Graph.Nodes {
-		if !plan.Runs(n) || len(faults) == mostFaults {
+		if !plan.Runs(n) || refused.full() {
 			continue
 		}
-		err := checkPolicy(x, n)
+		var err error
+		allowed := refused.allows(n)
 		edited := !plan.Stale(n) && strings.HasPrefix(plan.Evidence(n).Get("feedback"), editPrefix)
-		if err == nil && isAgent(n) && !edited {
+		if allowed && isAgent(n) && !edited {
 			_, err = x.agentFor(n)
-		} else if name := n.Text("provider"); err == nil && portsOf(n).prompt && !checked[name] && !edited {
+		} else if name := n.Text("provider"); allowed && portsOf(n).prompt && !checked[name] && !edited {
 			checked[name] = true
 			_, err = x.providers.client(n)
 		}
-		if err != nil {
-			faults = append(faults, faultAt(x.graph, n, err))
-		}
+		refused.add(n, err)
 		lost = appendLost(x, lost, plan, n)
 	}
-	if len(faults) > 0 {
+	if faults := refused.list(); len(faults) > 0 {
 		return fmt.Errorf("%w\nnothing ran", faults)
 	}
 	rebuilt := map[string]bool{}

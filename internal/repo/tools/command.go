@@ -78,11 +78,11 @@ func (s *Surface) permit(c *Command) (confine bool, err error) {
 		return false, refusal.New("use a built-in such as `tool = git_status`, `git_add` or `git_commit`",
 			"git is never allowed as a program, whatever shell_allowlist says")
 	case !slices.Contains(s.policy.Allowlist, program):
-		return false, refusal.New(
-			// A list replaces the default, so the fix spells out all of it.
-			fmt.Sprintf("add it to shell_allowlist in %s, as in `shell_allowlist: [%s]`", cmp.Or(s.policy.AllowlistFile, "your configuration file"),
-				strings.Join(append(slices.Clone(s.policy.Allowlist), program), ", ")),
-			"program %q is not in shell_allowlist [%s]", program, strings.Join(s.policy.Allowlist, ", "))
+		if len(c.Argv) > 0 && (strings.ContainsAny(program, " \t") || strings.Contains(c.Argv[0], " -")) {
+			return false, refusal.New("write the command in `script`, where the shell splits an unquoted $NAME, or give `run` the program and its arguments as words of their own",
+				"%q is taken for the name of one program, since a value or a quoted text stays one word in `run`", c.Argv[0])
+		}
+		return false, s.RefuseUnlisted(program)
 	case strings.Contains(c.Script, "\x00"):
 		return false, refusal.New("remove it", "the script holds a NUL byte, which bash cannot read")
 	case !c.Sandbox:
