@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 
 	"github.com/b3ubot/b3u/dagmodel"
@@ -19,8 +20,9 @@ import (
 const replacedDir = "replaced"
 
 // keepReplaced saves the instance's authored lines if the template is about to
-// replace them, since they may be somebody's own graph or edit.
-func (j *Job) keepReplaced(place runfile.Place) (kept bool, err error) {
+// replace them, since they may be somebody's own graph or edit. They are not edited
+// if a batch has put them there.
+func (j *Job) keepReplaced(place runfile.Place) (edited bool, err error) {
 	if j.Template == nil {
 		return false, nil
 	}
@@ -29,9 +31,29 @@ func (j *Job) keepReplaced(place runfile.Place) (kept bool, err error) {
 		return false, nil // the run reports a file that cannot be read
 	}
 	if file, err := dagmodel.Parse(place.Path, current); err == nil && !bytes.Equal(file.Authored(), j.Template) && !bytes.Equal(current, j.Template) {
-		return true, keep(place, file.Authored())
+		return !wasCopied(place, current) && !wasCopied(place, file.Authored()), keep(place, file.Authored())
 	}
 	return false, nil
+}
+
+// copyMark names the empty file which says that a batch has copied that text to place.
+func copyMark(place runfile.Place, template []byte) string {
+	return filepath.Join(place.Dir(), "copied-"+text.ShortDigest(evidence.Sum(template)))
+}
+
+func wasCopied(place runfile.Place, source []byte) bool {
+	_, err := os.Lstat(copyMark(place, source))
+	return err == nil
+}
+
+// markCopied is not synced, and may fail: without the mark, a summary has a line too many.
+func (j *Job) markCopied(place runfile.Place) {
+	if j.Template == nil {
+		return
+	}
+	if mark, err := os.OpenFile(copyMark(place, j.Template), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644); err == nil {
+		_ = mark.Close()
+	}
 }
 
 func keep(place runfile.Place, authored []byte) error {

@@ -55,7 +55,7 @@ type Result struct {
 	Spent pal.Spend `json:"spent,omitzero"`
 	// Ran counts the nodes that this batch considered, or in a dry run would.
 	Ran int `json:"ran,omitempty"`
-	// Replaced says that its instance held other lines than the template's.
+	// Replaced says that its instance held lines that no batch had put there.
 	Replaced bool `json:"replaced,omitempty"`
 	// WouldRun and WouldSend, an estimate in tokens, are set by a dry run.
 	WouldRun  []string `json:"would_run,omitempty"`

@@ -86,6 +86,7 @@ func (r *Runner) run(ctx context.Context, w Workspace) Result {
 	if ended.State == nil {
 		result.Spent = r.Job.Spent(w)
 	} else {
+		r.Job.markCopied(one.Target.Place)
 		result.Spent, result.Ran, result.Replaced = nodes.Spent(ended.State), ended.Considered, replaced
 	}
 	return result
