@@ -1,12 +1,15 @@
 package lifecycle
 
 import (
+	"fmt"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/b3ubot/b3u/internal/app/config"
+	"github.com/b3ubot/b3u/internal/sys/text"
 	"github.com/b3ubot/b3u/scheduler/runfile"
 )
 
@@ -39,4 +42,17 @@ func ListNested(root string) ([]Target, error) {
 		}
 	}
 	return targets, nil
+}
+
+// UnreadConfig returns a warning if a folder between the workspace and the target has a
+// configuration file, which looks as if it applied. dir is how the person named the workspace.
+func (t Target) UnreadConfig(dir string) string {
+	for folder := path.Dir(t.Path); folder != "." && folder != "/" && t.Step == nil; folder = path.Dir(folder) {
+		if info, err := os.Stat(filepath.Join(t.Workspace, folder, config.WorkspaceFile)); err == nil && !info.IsDir() {
+			there := filepath.Join(dir, folder)
+			return fmt.Sprintf("%s is not read, since the workspace is %s; to work in %s, give `-C %s` and name the graph as %s",
+				filepath.Join(there, config.WorkspaceFile), t.Workspace, there, text.ShellWord(there), text.ShellWord(strings.TrimPrefix(t.Path, folder+"/")))
+		}
+	}
+	return ""
 }

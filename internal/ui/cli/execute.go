@@ -72,6 +72,9 @@ func (a *app) execute(ctx context.Context, req request.Request) error {
 	if err != nil {
 		return err
 	}
+	if warning := r.Target.UnreadConfig(a.Dir); warning != "" {
+		a.Warn(warning)
+	}
 	ctx, stop := a.Interruptible(ctx)
 	defer stop()
 	if req.DryRun {

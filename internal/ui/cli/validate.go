@@ -42,6 +42,11 @@ func (a *app) validateCommand() *cobra.Command {
 
 func (a *app) validate(w *setup.Workspace, arg string) lifecycle.Validation {
 	result := lifecycle.Validate(w, arg)
+	if t, err := lifecycle.Resolve(w.Root, arg); err == nil {
+		if warning := t.UnreadConfig(a.Dir); warning != "" {
+			result.Warnings = append([]string{warning}, result.Warnings...)
+		}
+	}
 	for _, fault := range result.Errors {
 		a.Err.Printf("%s\n", console.Lines(fault))
 	}
