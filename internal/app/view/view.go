@@ -18,6 +18,9 @@ import (
 // Interrupted is shown for a running node whose executor is gone.
 const Interrupted dag.Status = "interrupted"
 
+// NotChosen is shown, in text only, for a pending node that the run leaves out.
+const NotChosen dag.Status = "not chosen"
+
 // View is one run, and what a resume would make of it.
 type View struct {
 	*scheduler.Plan

@@ -51,7 +51,7 @@ func (a *app) statusCommand() *cobra.Command {
 			if a.JSON {
 				return a.PrintJSON(st.Report())
 			}
-			if a.printStatus(st, all); st.Past != nil {
+			if a.printStatus(st, run.Chosen, all); st.Past != nil {
 				a.printPast(st, run)
 			} else if st.Outgrown(cmd.Context()) {
 				a.Out.Printf("%s the template, or the files that it matches, changed after this run; the next execute starts a new one\n", console.Yellow("outdated:"))
@@ -65,9 +65,12 @@ func (a *app) statusCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) printStatus(st *lifecycle.Status, all bool) {
-	overall, frontier := st.Overall(), st.Frontier()
-	a.Out.Printf("%s %s: %s%s\n", st.Target.Name(), console.Status(overall, string(overall)), tally(st.State, st.Shown), console.Spending(nodes.Spent(st.State)))
+func (a *app) printStatus(st *lifecycle.Status, named []string, all bool) {
+	overall, frontier, shown := st.Overall(), st.Frontier(), st.Shown
+	if st.Past == nil || len(named) > 0 { // else the graph has a later run's choice
+		shown = withChoice(st.Graph, named, st.Shown)
+	}
+	a.Out.Printf("%s %s: %s%s\n", st.Target.Name(), console.Status(overall, string(overall)), tally(st.State, shown), console.Spending(nodes.Spent(st.State)))
 	listed := st.Graph.Nodes
 	if !all && len(listed) > listedNodes {
 		listed = frontier[:min(len(frontier), listedNodes)] // whatever runs, waits or failed is on it
@@ -79,7 +82,7 @@ func (a *app) printStatus(st *lifecycle.Status, all bool) {
 	var table strings.Builder
 	for _, n := range listed {
 		r := st.NodeReport(n)
-		row := a.Out.Sprintf("  %s %-*s  %-16s  %s", console.Status(r.Status, fmt.Sprintf("%-11s", r.Status)), width, r.ID, r.Kind, remark(r))
+		row := a.Out.Sprintf("  %s %-*s  %-16s  %s", console.Status(r.Status, fmt.Sprintf("%-11s", shown(n))), width, r.ID, r.Kind, remark(r))
 		table.WriteString(strings.TrimRight(row, " ") + "\n")
 		for _, round := range r.Rounds {
 			table.WriteString(a.Out.Sprintf("  %11s %s\n", "", console.Dim(round.String())))

@@ -86,7 +86,7 @@ func annotation(st *lifecycle.Status, n *dag.Node) console.Annotation {
 }
 
 func (a *app) printSummary(req request.Request, r run.Outcome, took time.Duration) {
-	detail := tally(r.State, r.State.Status) + " in " + console.Duration(took)
+	detail := tally(r.State, withChoice(r.State.Graph, req.Nodes, r.State.Status)) + " in " + console.Duration(took)
 	if r.Status == dag.Done && r.Considered == 0 {
 		detail = "nothing ran, as every node is finished; --fresh starts a new run"
 		if r.Target.Template {
@@ -110,6 +110,17 @@ func (a *app) printSummary(req request.Request, r run.Outcome, took time.Duratio
 func (a *app) warnOfOutdated(st *lifecycle.Status) {
 	for _, gate := range st.Outdated() {
 		a.Err.Printf("%s %s: %s; the next execute runs it again\n", console.Yellow("outdated"), gate.ID, st.NodeReport(gate).WhyOutdated)
+	}
+}
+
+// withChoice tells the pending nodes that a run of the named ones leaves out from the others.
+func withChoice(g *dag.Graph, named []string, status func(*dag.Node) dag.Status) func(*dag.Node) dag.Status {
+	chosen, _ := g.Choose(named...) // a name that is gone leaves all nodes to count
+	return func(n *dag.Node) dag.Status {
+		if chosen != nil && !chosen[n.Index] && status(n) == dag.Pending {
+			return view.NotChosen
+		}
+		return status(n)
 	}
 }
 

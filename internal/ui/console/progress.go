@@ -221,7 +221,7 @@ func Duration(d time.Duration) string {
 // Tally words counts of nodes or of workspaces: "3 done, 1 waiting".
 func Tally(counts map[dag.Status]int) string {
 	var parts []string
-	for _, status := range []dag.Status{dag.Done, dag.Skipped, dag.Running, view.Interrupted, dag.Failed, dag.Declined, dag.Waiting, dag.Pending} {
+	for _, status := range []dag.Status{dag.Done, dag.Skipped, dag.Running, view.Interrupted, dag.Failed, dag.Declined, dag.Waiting, dag.Pending, view.NotChosen} {
 		if counts[status] > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", counts[status], status))
 		}
