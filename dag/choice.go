@@ -2,9 +2,13 @@ package dag
 
 import (
 	"fmt"
+	"path"
 	"slices"
+	"strings"
 
 	"github.com/b3ubot/b3u/dagmodel"
+	"github.com/b3ubot/b3u/internal/sys/glob"
+	"github.com/b3ubot/b3u/internal/sys/text"
 )
 
 // Choose returns, by Node.Index, what a run of the named nodes takes in: those nodes,
@@ -27,7 +31,7 @@ func (g *Graph) Choose(names ...string) ([]bool, error) {
 			named = slices.DeleteFunc(slices.Clone(g.Nodes), func(n *Node) bool { return !n.mayBecome(name) })
 		}
 		if len(named) == 0 {
-			return nil, fmt.Errorf("%s has no node %.60q: %s", g.File.Name, name, hint(name, g.ids()))
+			return nil, fmt.Errorf("%s has no node %.60q: %s", g.File.Name, name, g.nodeHint(name))
 		}
 		for _, n := range named {
 			chosen[n.Index] = true
@@ -41,6 +45,35 @@ func (g *Graph) Choose(names ...string) ([]bool, error) {
 		chosen[n.Index] = chosen[n.Index] || n.On != "" && slices.ContainsFunc(n.Preds, isChosen) || n.Undoes != nil && isChosen(n.Undoes)
 	}
 	return chosen, nil
+}
+
+// nodeHint is for a name that no node has. People who come from make name the file that they want.
+func (g *Graph) nodeHint(name string) string {
+	var names []string
+	for _, n := range g.Nodes {
+		if n.Has("outputs") && covers(n.List("outputs"), path.Clean(name)) {
+			return "that is an output of " + n.ID + ", so name that node"
+		}
+		names = append(names, n.Origin().Name())
+	}
+	if text.Guess(name, g.ids()) == "" { // so members are not listed
+		return hint(name, slices.Compact(names))
+	}
+	return hint(name, g.ids())
+}
+
+// covers reports whether one of the globs takes a file in, and none with a ! takes it away.
+func covers(globs []string, file string) (covered bool) {
+	for _, written := range globs {
+		pattern, takesAway := strings.CutPrefix(written, "!")
+		expanded, _ := glob.Expand(pattern) // a malformed one covers nothing
+		if glob.Compile(expanded).Covers(file) {
+			if covered = true; takesAway {
+				return false
+			}
+		}
+	}
+	return covered
 }
 
 func (g *Graph) ids() []string {

@@ -75,12 +75,19 @@ func (l *loader) appendFault(list dagmodel.Errors, what string, pos dagmodel.Pos
 // full reports that no further error will be listed, so checking may stop.
 func (l *loader) full() bool { return len(l.errs) > maxFaults }
 
-// hint names the valid word nearest to word, and all of them if they are few.
+// hint names the valid word that word may be a slip for, and all of them if they are few.
 func hint(word string, valid []string) string {
 	if len(valid) == 0 {
 		return "none is defined"
 	}
-	nearest := fmt.Sprintf("did you mean %.60q?", text.Nearest(word, valid))
+	guess := text.Guess(word, valid)
+	if guess == "" {
+		if most := 40; len(valid) > most {
+			valid = append(valid[:most:most], "...")
+		}
+		return "choose from " + strings.Join(valid, ", ")
+	}
+	nearest := fmt.Sprintf("did you mean %.60q?", guess)
 	if len(valid) == 1 || len(valid) > 8 {
 		return nearest
 	}

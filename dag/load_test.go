@@ -159,7 +159,7 @@ g.dag:7:3: size: "big" is not a whole number from 0 to 2147483647
 g.dag:9:1: node "a" is already declared on line 2: rename one of them
 g.dag:10:1: cycle: d -> e -> d: remove one of these edges, or make it an annotation (` + "`edge a annotates b`" + `)
 g.dag:11:1: cycle: a -> b -> f -> a: remove one of these edges, or make it an annotation (` + "`edge a annotates b`" + `)
-g.dag:11:25: undeclared node "ghost": declare it, or did you mean "a"?`
+g.dag:11:25: undeclared node "ghost": declare it with ` + "`node ID KIND`"
 	for range 20 {
 		if _, err := Load("g.dag", []byte(src), testKinds); fmt.Sprint(err) != want {
 			t.Fatalf("got\n%v\nwant\n%s", err, want)

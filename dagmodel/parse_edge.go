@@ -116,7 +116,7 @@ func (p *parser) missingNode(id string) string {
 		for i, n := range p.file.Nodes {
 			ids[i] = n.ID
 		}
-		if near := text.Nearest(id, ids); near != "" {
+		if near := text.Guess(id, ids); near != "" {
 			return fmt.Sprintf("undeclared node %.60q: declare it, or did you mean %.60q?", id, near)
 		}
 	}

@@ -8,7 +8,6 @@ import (
 	"strconv"
 
 	"github.com/b3ubot/b3u/dag"
-	"github.com/b3ubot/b3u/internal/sys/text"
 	"github.com/b3ubot/b3u/nodes"
 	"github.com/b3ubot/b3u/pal"
 	"github.com/b3ubot/b3u/scheduler"
@@ -74,14 +73,13 @@ func FindNodes(g *dag.Graph, id string) ([]*dag.Node, error) {
 	if named := g.Named(id); len(named) > 0 {
 		return named, nil
 	}
-	var ids []string
-	for _, n := range g.Nodes {
-		ids = append(ids, n.ID, n.Origin().Name())
-	}
-	if len(ids) == 0 {
+	if len(g.Nodes) == 0 {
 		return nil, fmt.Errorf("%s has no nodes", g.File.Name)
 	}
-	return nil, fmt.Errorf("%s has no node %q; did you mean %s?", g.File.Name, id, text.Nearest(id, ids))
+	if _, err := g.Choose(id); err != nil {
+		return nil, err
+	}
+	return nil, fmt.Errorf("%s has no node %q yet, since the list that it may come from is not known", g.File.Name, id)
 }
 
 // Shown returns a node's status as people are told it.

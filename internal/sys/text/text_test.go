@@ -54,6 +54,15 @@ func TestShellWordSurvivesAShell(t *testing.T) {
 	}
 }
 
+func TestGuess(t *testing.T) {
+	valid := []string{"type", "url", "token_env", "clean", "test", "dry-run", "tests-all"}
+	for word, want := range map[string]string{"token": "token_env", "tset": "test", "dryrun": "dry-run", "tests": "test", "cJSON.o": "", "x": "", "": ""} {
+		if got := Guess(word, valid); got != want {
+			t.Errorf("%q: got %q, want %q", word, got, want)
+		}
+	}
+}
+
 func TestNearest(t *testing.T) {
 	if got := Nearest("Tool_cal", []string{"human_gate", "tool_call"}); got != "tool_call" {
 		t.Errorf("got %q", got)

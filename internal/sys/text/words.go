@@ -9,22 +9,36 @@ import (
 )
 
 // Nearest returns the valid word that is closest to word, the earliest on a
-// tie, or "" if there are none.
+// tie, or "" if there are none. After one slip, the closest is a word that it begins.
 func Nearest(word string, valid []string) string {
+	best, _ := nearest(word, valid)
+	return best
+}
+
+// Guess is Nearest, but "" unless word looks like a slip for it.
+func Guess(word string, valid []string) string {
+	if best, slips := nearest(word, valid); slips <= float64(max(len(word)/3, 1))+0.5 {
+		return best
+	}
+	return ""
+}
+
+func nearest(word string, valid []string) (best string, least float64) {
 	const longest = 64 // distance is quadratic, and nobody mistypes more than this
 	word = strings.ToLower(word[:min(len(word), longest)])
-	best, least := "", 0
 	for _, candidate := range valid {
 		other := strings.ToLower(candidate[:min(len(candidate), longest)])
-		d := levenshtein.ComputeDistance(word, other)
+		d := float64(levenshtein.ComputeDistance(word, other))
 		if d == 2 && sameLetters(word, other) { // two letters that changed places are one slip
 			d = 1
+		} else if len(word) >= 3 && strings.HasPrefix(other, word) {
+			d = min(d, 1.5)
 		}
 		if best == "" || d < least {
 			best, least = candidate, d
 		}
 	}
-	return best
+	return best, least
 }
 
 func sameLetters(a, b string) bool {

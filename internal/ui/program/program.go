@@ -3,6 +3,7 @@
 package program
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -37,9 +38,7 @@ func New(root *cobra.Command, c *console.Console) *Program {
 	flags.StringVarP(&p.Dir, "directory", "C", ".", "the workspace `DIR`")
 	flags.StringVar(&p.ConfigFile, "config", "", "your own configuration `FILE` (default $XDG_CONFIG_HOME/b3u/config.yaml)")
 	flags.BoolVar(&p.JSON, "json", false, "print the result as one JSON document")
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
-	})
+	root.SetFlagErrorFunc(flagError)
 	return p
 }
 
@@ -65,7 +64,11 @@ func (p *Program) Execute(root *cobra.Command, args []string) error {
 	root.SetArgs(args)
 	root.SetOut(p.Out)
 	root.SetErr(p.Err)
-	return root.ExecuteContext(context.Background())
+	cmd, err := root.ExecuteContextC(context.Background())
+	if err != nil && cmd != nil {
+		return cmp.Or(p.mistypedCommand(cmd), err)
+	}
+	return err
 }
 
 // Exit reports err under the program's name, and returns the exit code.
