@@ -6,6 +6,7 @@ import (
 	"github.com/b3ubot/b3u/dag"
 	"github.com/b3ubot/b3u/internal/app/batch"
 	"github.com/b3ubot/b3u/internal/app/batch/roster"
+	"github.com/b3ubot/b3u/internal/ui/batchui"
 	"github.com/b3ubot/b3u/internal/ui/program"
 )
 
@@ -24,7 +25,7 @@ edit. Nothing is run.`,
 			if err := batch.WriteTemplate(roster.Locate(a.Dir, args[0]), c); err != nil {
 				return err
 			}
-			return a.Result(map[string]any{"status": dag.Done, "file": args[0]}, "Wrote %s. Next: %s", args[0], a.Command("batch", args[0], "--from", "github:OWNER"))
+			return a.Result(map[string]any{"status": dag.Done, "file": args[0]}, "Wrote %s. Next: %s", args[0], a.Command("batch", args[0], "--from", a.ownForge()+":OWNER"))
 		},
 	}
 	flags := cmd.Flags()
@@ -40,4 +41,12 @@ edit. Nothing is run.`,
 	flags.StringSliceVar(&c.Reviewers, "reviewers", nil, "ask these `LOGINS` for a review, separated by commas")
 	flags.BoolVar(&c.Fork, "fork", false, "push to a fork of your own, for repositories that you may not push to")
 	return cmd
+}
+
+// ownForge names the forge for a hint: one that the user has entered, or else github.
+func (a *app) ownForge() string {
+	if forges, _ := batchui.NewArgs(a.Program).Forges(); len(forges) > 0 { // the batch reports a faulty file
+		return forges[0].Name
+	}
+	return "github"
 }
