@@ -3,6 +3,7 @@ package history
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"time"
 
@@ -60,6 +61,38 @@ func OfNode(place runfile.Place, node string, limit int) (attempts []Attempt, er
 		}
 	})
 	return attempts, err
+}
+
+// Earlier is what a node did before its present evidence.
+type Earlier struct {
+	// Ran is the last of the earlier runs in which it ran or was reused, or 0.
+	Ran int
+	// Failure is its last failed attempt, up to the run that is viewed.
+	Failure Attempt
+}
+
+// Before returns that for some nodes, and the number of v's run. Of a damaged journal it
+// tells what can be read.
+func Before(v *view.View, ids []string) (found map[string]Earlier, run int) {
+	var attempts []Attempt
+	_, _ = events.Read(v.Place, events.Cursor{}, func(e events.Event) {
+		if v.Past == nil || e.Run <= v.Past.Number {
+			run = e.Run
+			attempts = append(attempts, slices.DeleteFunc(AttemptsIn(e), func(a Attempt) bool { return !slices.Contains(ids, a.Node) })...)
+		}
+	})
+	found = map[string]Earlier{}
+	for _, a := range attempts {
+		e := found[a.Node]
+		if a.Run < run && a.Status != dag.Skipped {
+			e.Ran = a.Run
+		}
+		if a.Status == dag.Failed {
+			e.Failure = a
+		}
+		found[a.Node] = e
+	}
+	return found, run
 }
 
 // failed counts a red advisory gate, which the first release recorded as done.

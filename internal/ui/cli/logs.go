@@ -2,12 +2,17 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"fmt"
 	"io"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/b3ubot/b3u/dag"
+	"github.com/b3ubot/b3u/internal/app/lifecycle"
 	"github.com/b3ubot/b3u/internal/app/view"
 	"github.com/b3ubot/b3u/internal/sys/text"
 	"github.com/b3ubot/b3u/internal/ui/console"
@@ -17,26 +22,26 @@ import (
 func (a *app) logsCommand() *cobra.Command {
 	var follow bool
 	cmd := &cobra.Command{
-		Use:   "logs TARGET NODE",
+		Use:   "logs TARGET [NODE]",
 		Short: "Print a node's output",
 		Long: `Print a node's output: a command's log, a provider's turns and reply, or the
 context that was read. A gate that repairs prints every round. In a template, a
-node with members prints each in turn.`,
+node with members prints each in turn. Without NODE, those that failed are printed.`,
 		Example: `  b3u logs ci.dag test
   b3u logs ci.dag test --follow`,
-		Args: program.Takes(2, 2),
+		Args: program.Takes(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			st, _, err := a.lookAtRun(cmd, args[0])
 			if err != nil {
 				return err
 			}
-			named, err := view.FindNodes(st.Graph, args[1])
+			named, err := a.loggedNodes(st, args[1:])
 			if err != nil {
 				return err
 			}
 			logs := make([]nodeLog, len(named))
 			for i, n := range named {
-				if len(named) > 1 && !a.JSON {
+				if (len(named) > 1 || len(args) == 1) && !a.JSON {
 					a.Out.Printf("%s\n", console.Yellow("== "+n.ID))
 				}
 				if st.View, logs[i], err = a.log(cmd.Context(), st.View, n.ID, follow); err != nil {
@@ -45,7 +50,10 @@ node with members prints each in turn.`,
 			}
 			switch {
 			case !a.JSON:
+				a.pointToEarlier(st, logs)
 				return nil
+			case len(args) == 1:
+				return a.PrintJSON(map[string]any{"nodes": logs})
 			case named[0].ID == args[1]:
 				return a.PrintJSON(logs[0])
 			}
@@ -55,6 +63,26 @@ node with members prints each in turn.`,
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "keep printing until the node has ended")
 	runFlag(cmd)
 	return cmd
+}
+
+// loggedNodes returns the nodes that a name stands for or, without one, those that failed.
+func (a *app) loggedNodes(st *lifecycle.Status, name []string) (failed []*dag.Node, err error) {
+	if len(name) > 0 {
+		return view.FindNodes(st.Graph, name[0])
+	}
+	var names []string
+	for _, n := range st.Graph.Nodes {
+		if names = append(names, n.Origin().Name()); st.Status(n) == dag.Failed {
+			failed = append(failed, n)
+		}
+	}
+	if names = slices.Compact(names); len(names) > listedNodes {
+		names = append(names[:listedNodes], "...")
+	}
+	if len(failed) == 0 {
+		err = fmt.Errorf("no node has failed, so name one, as in `%s`; there are: %s", a.Command("logs", st.Target.Name(), "NODE"), cmp.Or(strings.Join(names, " "), "none"))
+	}
+	return failed, err
 }
 
 type nodeLog struct {
