@@ -63,7 +63,7 @@ func TestALongOutputShowsItsEnd(t *testing.T) {
 	if got.Skipped == 0 || got.Text != files["long"][got.Skipped:] {
 		t.Errorf("got %d bytes after %d, starting %q", len(got.Text), got.Skipped, got.Text[:8])
 	}
-	holds(t, s.send("GET", about("node", root, "node=sya"), "").body, `did you mean \"say\"`)
+	holds(t, s.send("GET", about("node", root, "node=sya"), "").body, `did you mean "say"`)
 }
 
 func TestRepairShowsRoundsAttemptsAndCalls(t *testing.T) {
