@@ -14,7 +14,9 @@ import (
 // UnlistedError is behind the refusal of programs that the allowlist lacks.
 type UnlistedError struct{ Programs []string }
 
-func (e *UnlistedError) Error() string { return strings.Join(e.Programs, ", ") + ": not in shell_allowlist" }
+func (e *UnlistedError) Error() string {
+	return strings.Join(e.Programs, ", ") + ": not in shell_allowlist"
+}
 
 // RefuseUnlisted returns the one refusal of all those programs.
 func (s *Surface) RefuseUnlisted(programs ...string) error {
