@@ -114,3 +114,12 @@ func appendLost(x *executor, lost []string, plan *scheduler.Plan, n *dag.Node) [
 	}
 	return lost
 }
+
+// hasUnresolvedValue reports whether {{NAME}} may stand for a part of n that policy judges. Policy
+// is applied again when a node starts.
+func hasUnresolvedValue(n *dag.Node) bool {
+	argv := argvOf(n)
+	judged := slices.Concat(argv[:min(len(argv), 1)], n.List("args"), []string{n.Text("dir")})
+	return slices.ContainsFunc(judged, func(word string) bool { return strings.Contains(word, "{{") }) &&
+		(n.Placeholder() != "" || slices.ContainsFunc(n.Variables(), func(pair string) bool { return strings.HasSuffix(pair, "}}") }))
+}

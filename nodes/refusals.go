@@ -38,7 +38,7 @@ func (r *refusals) allows(n *dag.Node) bool {
 		}
 	}
 	k := kindOf(n)
-	if k == nil || standsIn(n) {
+	if k == nil || hasUnresolvedValue(n) {
 		return true
 	}
 	err := k.preflight(r.x, n)

@@ -1,12 +1,14 @@
 package batch
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/b3ubot/b3u/dag"
 	"github.com/b3ubot/b3u/dagmodel"
@@ -34,6 +36,10 @@ type Job struct {
 	Values map[string]string
 	// Warnings are the template's.
 	Warnings []string
+
+	// These are filled on first use, since a fleet decodes its Job.
+	parsed        sync.Once
+	opensRequests bool
 }
 
 // LoadJob reads a person's TARGET; a relative path starts from base. A template
@@ -45,7 +51,7 @@ func LoadJob(base, target string) (*Job, error) {
 	file := roster.LocateFile(base, target)
 	source, err := text.ReadFile(file, dagmodel.MaxFileBytes)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the template %s, so nothing was done; TARGET comes first, and is a .dag file or a step such as step.1: %w", target, err)
+		return nil, fmt.Errorf("cannot read the graph %s, so nothing was done; TARGET comes first, and is a .dag file or a step such as step.1: %w", target, err)
 	}
 	j, err := NewTemplate(target, source)
 	if err != nil {
@@ -72,7 +78,7 @@ func NewTemplate(path string, source []byte) (*Job, error) {
 	}
 	j := &Job{Name: "steps/" + name, Template: authored}
 	if s, isStep := step.ParseTarget(strings.TrimSuffix(j.Name, ".execution.dag") + ".txt"); isStep {
-		return nil, fmt.Errorf("%s has the name of a step's own graph, so nothing was done; run %s, or give the template another name", path, s.Name)
+		return nil, fmt.Errorf("%s has the name of a step's own graph, so nothing was done; run %s, or give the file another name", path, s.Name)
 	}
 	for _, warning := range warnings {
 		j.Warnings = append(j.Warnings, fmt.Sprint(warning))
@@ -81,7 +87,7 @@ func NewTemplate(path string, source []byte) (*Job, error) {
 }
 
 func checkText(path string, source []byte) (authored []byte, warnings dagmodel.Errors, err error) {
-	if dagmodel.IsTemplate(source) {
+	if dagmodel.IsTemplate(bytes.NewReader(source)) {
 		warnings, err = check(path, source, nil, true)
 		return source, warnings, err
 	}
@@ -104,7 +110,7 @@ func (j *Job) Target(w Workspace) (lifecycle.Target, error) {
 	}
 	place, err := runfile.Locate(w.Root, j.Name)
 	if place.Template = j.compiled(); err == nil && !place.Template && sameFile(place.File(), j.File) {
-		err = fmt.Errorf("the template is this workspace's own %s, and a template is never written to; move it out of steps/, or run this workspace with `b3u execute`", j.Name)
+		err = fmt.Errorf("the batch's graph is this workspace's own %s, and a batch never writes to its graph; move it out of steps/, or run this workspace with `b3u execute`", j.Name)
 	}
 	return lifecycle.Target{Place: place}, err
 }
@@ -146,7 +152,13 @@ func (j *Job) View(w Workspace) (*view.View, error) {
 }
 
 // Look returns how a workspace stands. It writes nothing.
-func (j *Job) Look(w Workspace) Result { return j.withEarlierRequest(w, j.look(w)) }
+func (j *Job) Look(w Workspace) Result {
+	r := j.look(w)
+	if r.URL == "" {
+		r = j.withEarlierRequest(w, r, j.lastOpened(w))
+	}
+	return r
+}
 
 func (j *Job) look(w Workspace) Result {
 	if r, is := withoutRun(w); is {

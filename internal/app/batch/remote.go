@@ -21,10 +21,10 @@ type Remote struct {
 }
 
 // OutcomeOf returns what a run has done to its repository.
-func OutcomeOf(v *view.View) nodes.Outcome { return nodes.NewReader(v.Place, v.State).Outcome() }
+func OutcomeOf(v *view.View) nodes.Delivery { return nodes.NewReader(v.Place, v.State).Delivery() }
 
 // AskForge reads the state and the checks of a run's pull request, if it has one.
-func AskForge(ctx context.Context, forges forge.Servers, o nodes.Outcome) Remote {
+func AskForge(ctx context.Context, forges forge.Servers, o nodes.Delivery) Remote {
 	if o.URL == "" {
 		return Remote{}
 	}
@@ -46,11 +46,11 @@ func (j *Job) LookRemote(ctx context.Context, forges forge.Servers, w Workspace)
 	if r.URL == "" {
 		return r
 	}
-	r.Remote = AskForge(ctx, forges, nodes.Outcome{URL: r.URL, Repository: r.request.Repository, Number: r.request.Number})
+	r.Remote = AskForge(ctx, forges, nodes.Delivery{URL: r.URL, Repository: r.request.Repository, Number: r.request.Number})
 	return r
 }
 
-func requestOf(o nodes.Outcome) *git.Request {
+func requestOf(o nodes.Delivery) *git.Request {
 	if o.URL == "" {
 		return nil
 	}
@@ -60,8 +60,11 @@ func requestOf(o nodes.Outcome) *git.Request {
 // lastOpened returns the request of the workspace's latest run, whatever template and
 // values that had, or nil.
 func (j *Job) lastOpened(w Workspace) *git.Request {
+	if !j.OpensRequests() || w.Root == "" || !git.IsTop(w.Root) {
+		return nil
+	}
 	t, err := j.Target(w)
-	if err != nil || !git.IsTop(w.Root) || !j.OpensRequests() {
+	if err != nil {
 		return nil
 	}
 	last, err := view.Load(t.Place)
@@ -78,12 +81,13 @@ func (r *Runner) keepRequest(w Workspace, request *git.Request) {
 	}
 }
 
-// withEarlierRequest gives a result that has no request the one that an earlier run left.
-func (j *Job) withEarlierRequest(w Workspace, r Result) Result {
+// withEarlierRequest gives a result that has no request the one that an earlier run left:
+// last, which is from lastOpened, or else the one that is noted.
+func (j *Job) withEarlierRequest(w Workspace, r Result, last *git.Request) Result {
 	if r.URL != "" || w.Root == "" {
 		return r
 	}
-	if r.request = j.lastOpened(w); r.request == nil {
+	if r.request = last; r.request == nil {
 		noted := git.LastRequest(w.Root, j.Name)
 		if noted.URL == "" {
 			return r

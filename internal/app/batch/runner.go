@@ -43,10 +43,11 @@ func (r *Runner) Limit() (pal.Limit, error) {
 
 // Run runs or resumes one workspace. Whatever goes wrong is in the Result.
 func (r *Runner) Run(ctx context.Context, w Workspace) Result {
-	r.keepRequest(w, r.Job.lastOpened(w)) // a batch that was killed has not noted it
+	last := r.Job.lastOpened(w)
+	r.keepRequest(w, last) // a batch that was killed has not noted it
 	result := r.run(ctx, w)
 	r.keepRequest(w, result.request)
-	return r.Job.withEarlierRequest(w, result)
+	return r.Job.withEarlierRequest(w, result, last)
 }
 
 func (r *Runner) run(ctx context.Context, w Workspace) Result {
@@ -88,6 +89,10 @@ func (r *Runner) run(ctx context.Context, w Workspace) Result {
 	} else {
 		r.Job.markCopied(one.Target.Place)
 		result.Spent, result.Ran, result.Replaced = nodes.Spent(ended.State), ended.Considered, replaced
+		if ended.Status == view.Interrupted || ended.Err != nil { // it may have opened a request first
+			outcome := nodes.NewReader(one.Target.Place, ended.State).Delivery()
+			result.URL, result.request = outcome.URL, requestOf(outcome)
+		}
 	}
 	return result
 }
@@ -108,7 +113,7 @@ func (r *Runner) result(ctx context.Context, w Workspace, one *run.Run, ended ru
 	shared, _ := r.Limit() // run.Open has checked the request
 	// A workspace's own lower limit stops no other, and no flag of the batch lifts it.
 	if result.OverBudget = v.OverBudget() && r.Budget != nil && one.Options.Limit == shared; !result.OverBudget {
-		result.Needs = pal.Limit{}
+		result.NeedsTokens, result.NeedsCost = 0, 0
 	}
 	result.Parking = park(v)
 	return result
@@ -117,9 +122,10 @@ func (r *Runner) result(ctx context.Context, w Workspace, one *run.Run, ended ru
 // Renew begins a new run in a workspace, as Fresh does, but runs nothing.
 func (r *Runner) Renew(ctx context.Context, w Workspace) Result {
 	if !w.Uncloned() {
-		r.keepRequest(w, r.Job.lastOpened(w))
+		last := r.Job.lastOpened(w)
+		r.keepRequest(w, last)
 		if err := r.renew(ctx, w); err != nil {
-			return r.Job.withEarlierRequest(w, Failure(w, err))
+			return r.Job.withEarlierRequest(w, Failure(w, err), last)
 		}
 	}
 	return Result{Path: w.Path, Status: dag.Pending}
