@@ -87,6 +87,7 @@ func (r *Runner) run(ctx context.Context, w Workspace) Result {
 	if ended.State == nil {
 		result.Spent = r.Job.Spent(w)
 	} else {
+		r.Job.markCopied(one.Target.Place)
 		result.Spent, result.Ran, result.Replaced = nodes.Spent(ended.State), ended.Considered, replaced
 		if ended.Status == view.Interrupted || ended.Err != nil { // it may have opened a request first
 			outcome := nodes.NewReader(one.Target.Place, ended.State).Delivery()

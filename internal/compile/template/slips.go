@@ -44,7 +44,7 @@ func checkWritten(e each, written string) error {
 func outsideQuotes(s string) string {
 	var bare strings.Builder
 	for s != "" {
-		end, _ := scanQuotes(s, ",;|[](){}.$*` \t\n")
+		end, _ := text.ScanQuotes(s, ",;|[](){}.$*` \t\n")
 		plain := s[:end]
 		if strings.ContainsAny(plain, `'"\`) {
 			plain = strings.Repeat("x", end)
