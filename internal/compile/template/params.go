@@ -46,9 +46,12 @@ func (t *Template) readParams(key *dagmodel.Key, faults *faults) {
 	}
 }
 
-// pairsOf splits a list of NAME=VALUE. It catches `A=1, B=2`, where A would get the comma.
+// pairsOf splits a list of NAME=VALUE. It catches `A=1, B=2` and `A=1,B=2`, where A would get too much.
 func pairsOf(key *dagmodel.Key) ([]string, error) {
 	words, err := key.Words()
+	if joined := joinedPair().FindString(outsideQuotes(key.Value)); err == nil && joined != "" {
+		return nil, fmt.Errorf("spaces alone separate a list: put one in place of the comma of %q, or quote the value", joined)
+	}
 	if before, _, found := strings.Cut(strings.ReplaceAll(key.Value, "\n", " "), ", "); err == nil && found {
 		if first, err := (dagmodel.Key{Value: before + ","}).Words(); err == nil && len(first) < len(words) && first[len(first)-1] == words[len(first)-1] {
 			return nil, fmt.Errorf("spaces alone separate a list: remove the comma from %.60q, or quote it", words[len(first)-1])
@@ -99,11 +102,23 @@ func checkValue(name, value string) error {
 
 // SplitArgs takes the NAME=VALUE arguments out from among others.
 func SplitArgs(args []string) (others []string, values map[string]string, err error) {
-	values, err = ParseValues(slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return !IsAssignment(arg) }))
+	values, err = ParseArgs(slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return !IsAssignment(arg) }))
 	return slices.DeleteFunc(slices.Clone(args), IsAssignment), values, err
 }
 
-// ParseValues reads NAME=VALUE arguments.
+// ParseArgs is ParseValues for what a person has typed.
+func ParseArgs(args []string) (map[string]string, error) {
+	pairs := make([]string, len(args))
+	for i, arg := range args {
+		// A script or a file with CRLF line ends leaves its CR on the last word.
+		if pairs[i] = strings.TrimSuffix(arg, "\r"); i < len(args)-1 && strings.HasSuffix(arg, ",") {
+			return nil, fmt.Errorf("spaces alone separate values: remove the comma from %.60q or, if it belongs there, give that value last", arg)
+		}
+	}
+	return ParseValues(pairs)
+}
+
+// ParseValues reads a list of NAME=VALUE.
 func ParseValues(args []string) (values map[string]string, err error) {
 	for _, arg := range args {
 		name, value, _ := strings.Cut(arg, "=")

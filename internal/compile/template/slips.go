@@ -16,6 +16,8 @@ var (
 	shellBraces = text.Pattern(`\{[^{}]*(,|\.\.)[^{}]*\}`)
 	shellValue  = text.Pattern(`\$[A-Za-z_({]`)
 	separator   = text.Pattern(`\S*[,;|](\s|$)`)
+	numberRange = text.Pattern(`^\d+\.\.\d+$`)
+	joinedPair  = text.Pattern(`,[A-Z_][A-Z0-9_]*=`)
 	laterName   = text.Pattern(`[,;\s\p{Zs}]([A-Za-z_]\w*)=`)
 )
 
@@ -32,7 +34,7 @@ func checkWritten(e each, written string) error {
 		at := separator().FindStringIndex(bare)
 		return fmt.Errorf("spaces alone separate values: remove the last character of %.60q, or quote it", strings.TrimSpace(written[at[0]:at[1]]))
 	case e.form == formMatching:
-	case shellBraces().MatchString(bare) || shellValue().MatchString(bare) || strings.ContainsAny(bare, "*`"):
+	case shellBraces().MatchString(bare) || shellValue().MatchString(bare) || numberRange().MatchString(bare) || strings.ContainsAny(bare, "*`"):
 		return fmt.Errorf("`in` expands nothing in %.60q: list the values, use `matching` for files or `from` for a parameter or an output, or quote it", written)
 	case len(e.words) == 1 && strings.ContainsAny(bare, ",;"):
 		return fmt.Errorf("spaces alone separate values, so %.60q would be one: put spaces between them, or quote it", written)

@@ -1,9 +1,12 @@
 package template_test
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/b3ubot/b3u/internal/compile/template"
 )
 
 func TestListsAsPeopleTypeThem(t *testing.T) {
@@ -36,7 +39,7 @@ func TestListsAsPeopleTypeThem(t *testing.T) {
 	for want, all := range map[string][][2]string{
 		"spaces alone separate values": {{"X in a,b"}, {`X in "a", "b"`}, {"X in 'a','b'"}, {"X in a b,"}, {"X in a , b"}, {"X in a; b"}, {"X in a | b"}, {"X matching a.c b.h,"}},
 		"a list takes no brackets":     {{"X in [a b]"}, {`X in ["a", "b"]`}, {"X in (a b)"}},
-		"`in` expands nothing":         {{"X in {1..3}"}, {"X in {a,b}"}, {"X in $L"}, {"X in $(ls)"}, {"X in *.c"}},
+		"`in` expands nothing":         {{"X in {1..3}"}, {"X in 1..3"}, {"X in {a,b}"}, {"X in $L"}, {"X in $(ls)"}, {"X in *.c"}},
 		"remove `for`":                 {{"for X in a b"}},
 		"or write a JSON array":        {{"X from L", "a,b"}, {"X from L", "a, b"}, {"X from L", `"a b" c`}, {"X from L", `{"a": 1}`}},
 	} {
@@ -56,6 +59,20 @@ func TestTwoValuesInOneWord(t *testing.T) {
 		}
 		if _, err := compile(place, source, map[string]string{"A": value + " C=3", "B": "0"}); err != nil {
 			t.Errorf("%q with B gives %v", value, err)
+		}
+	}
+}
+
+func TestValuesAsPeopleTypeThem(t *testing.T) {
+	if got, err := template.ParseArgs([]string{"A=1\r", "B=x,"}); err != nil || !maps.Equal(got, map[string]string{"A": "1", "B": "x,"}) {
+		t.Errorf("got %q, %v", got, err)
+	}
+	if got, err := template.ParseArgs([]string{"A=1,", "B=2"}); err == nil || !strings.Contains(err.Error(), "remove the comma") {
+		t.Errorf("got %q, %v", got, err)
+	}
+	for params, refused := range map[string]bool{"A=1,B=2": true, "'A=1,B=2'": false, "A=-Wl,-soname=x": false} {
+		if _, err := compile(workspace(t, nil), short("params = "+params+"; a:"), nil); (err != nil) != refused {
+			t.Errorf("params = %s gives %v", params, err)
 		}
 	}
 }
