@@ -23,7 +23,11 @@ import (
 	"github.com/b3ubot/b3u/internal/sys/text"
 )
 
-const maxListBytes = 64 << 20
+const (
+	maxListBytes = 64 << 20
+	// maxProblems bounds the memory that a file takes which is no list of workspaces at all.
+	maxProblems = 250_000
+)
 
 // Workspace is one entry of a list.
 type Workspace struct {
@@ -95,6 +99,7 @@ type lister struct {
 	forges         func() (forge.Servers, error)
 	err            error // that refuses the whole list
 	list           []Workspace
+	problems       int
 	seen           map[any]bool // by folderID, or by name for what is missing
 }
 
@@ -105,6 +110,9 @@ func (l *lister) addLines(raw []byte) {
 	spaces := strings.NewReplacer("\u00a0", " ", "\u200b", "", "\t#", " #")
 	lineEnd := func(r rune) bool { return r == '\n' || r == '\r' || r == 0 }
 	for line := range strings.FieldsFuncSeq(strings.TrimPrefix(string(raw), "\ufeff"), lineEnd) {
+		if l.err != nil {
+			return
+		}
 		decoded, err := text.Decode([]byte(line))
 		if err != nil {
 			decoded = line
@@ -189,6 +197,9 @@ func (l *lister) addFolder(path string) {
 func (l *lister) addProblem(path, problem string) {
 	if path = userInURL().ReplaceAllString(path, "://"); l.first(path) { // the user is often a token
 		l.list = append(l.list, Workspace{Path: path, Problem: problem})
+		if l.problems++; l.problems > maxProblems && l.err == nil {
+			l.err = fmt.Errorf("more than %d entries name no workspace, so nothing was done; check the list, and the folder that its paths start from. The last is %.80q: %s", maxProblems, path, problem)
+		}
 	}
 }
 

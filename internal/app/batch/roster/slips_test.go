@@ -53,3 +53,14 @@ func TestPastedLines(t *testing.T) {
 		t.Errorf("a password in a later column gives %+v, %v", list, err)
 	}
 }
+
+func TestAFileThatIsNoListIsRefused(t *testing.T) {
+	var lines strings.Builder
+	for i := range maxProblems + 1 {
+		fmt.Fprintf(&lines, "missing-%d\n", i)
+	}
+	_, err := Sources{Base: t.TempDir(), File: "-", Stdin: strings.NewReader(lines.String())}.List(t.Context())
+	if err == nil || !strings.Contains(err.Error(), "entries name no workspace") {
+		t.Errorf("got %v", err)
+	}
+}
