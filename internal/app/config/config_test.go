@@ -160,6 +160,13 @@ forges: {github: {url: "https://www.github.com/"}}
 	equal(t, "forge", cfg.Forges[0].URL, "https://github.com")
 }
 
+func TestListsPartedBySpaces(t *testing.T) {
+	home, o := setUp(t, "secret_files: db.yml *.secret\nsandbox.read: /a b ~/c /d\n", "")
+	cfg := load(t, o)
+	equal(t, "secret_files", cfg.SecretFiles, []string{"db.yml *.secret", "db.yml", "*.secret"})
+	equal(t, "sandbox.read", cfg.Sandbox.Read, []string{"/a b", home + "/c", "/d"})
+}
+
 func TestHooksIndentedWithTabs(t *testing.T) {
 	const hooks = "notify:\n  - on: [failed]\n    # why\n    command:\n      - a\n      - b\n  - url: http://h\n    on: done\njobs: 2\n"
 	home, o := setUp(t, hooks, "")
@@ -189,6 +196,7 @@ func TestFaults(t *testing.T) {
 		{"", `protect: ['tests\unit']`, "globs from the workspace's root"},
 		{"", "protect: ['!tests/x']", "has no exceptions"},
 		{"", "protect:\n  - *.lock", "put a value that starts with * or & in quotes"},
+		{"cache: {max_size: 10}", "", "needs a unit, as in 10MB"},
 		{"cache: {dir: $HOME/cache}", "", "nothing else is expanded"},
 		{"agents: {a: {command: a, api: openai, env: A=b C=d}}", "", "env has a space"},
 		{"agents: {a: {command: a, api: openai, env: {A: b}}}", "", "env must be a list"},

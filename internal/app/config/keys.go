@@ -35,6 +35,8 @@ type key struct {
 	read  func(*yamlfile.File, yamlfile.Pair) any // for a value that only a file can hold
 	// strict refuses a space within an item of one text in a file, where it may be meant to part two.
 	strict bool
+	// spaced is for lists that always took such a space. It returns what the item may stand for.
+	spaced func(item string) []string
 }
 
 func keys() []key {
@@ -48,10 +50,10 @@ func keys() []key {
 		{name: "max_cost", value: single(yamlfile.Dollars)},
 		{name: "shell_allowlist", item: programName, split: commaOrSpace},
 		{name: "pass_env", item: variableName, split: commaOrSpace},
-		{name: "secret_files", item: glob, split: comma},
+		{name: "secret_files", item: glob, split: comma, spaced: wholeAndWords},
 		{name: "protect", item: workspaceGlob, split: comma, strict: true},
-		{name: "sandbox.write", item: absolutePath, split: comma},
-		{name: "sandbox.read", item: absolutePath, split: comma},
+		{name: "sandbox.write", item: absolutePath, split: comma, spaced: absolutePaths},
+		{name: "sandbox.read", item: absolutePath, split: comma, spaced: absolutePaths},
 		{name: "sandbox.ports", item: port, split: commaOrSpace},
 		{name: "sandbox.hosts", item: proxy.ParseHost, split: commaOrSpace},
 		{name: "sandbox.unconfined", value: single(yamlfile.Bool)},
@@ -90,11 +92,17 @@ func (k key) parse(s string) (any, error) {
 			word += ","
 			continue
 		}
-		item, err := k.item(strings.TrimSpace(word))
-		if err != nil {
-			return nil, err
+		words := []string{strings.TrimSpace(word)}
+		if word = ""; k.spaced != nil {
+			words = k.spaced(words[0])
 		}
-		items, word = append(items, item), ""
+		for _, written := range words {
+			item, err := k.item(written)
+			if err != nil {
+				return nil, err
+			}
+			items = append(items, item)
+		}
 	}
 	if word != "" {
 		return nil, errors.New("has a { that is never closed")
@@ -109,6 +117,24 @@ func anyPath(s string) (string, error) {
 		return "", errors.New("must be a path")
 	}
 	return expandTilde(s), nil
+}
+
+// wholeAndWords takes `a b` in both ways, since hiding a file too many does no harm.
+func wholeAndWords(item string) []string {
+	all := []string{item}
+	for word := range strings.FieldsSeq(item) {
+		if _, err := glob(word); err == nil && word != item && strings.Trim(word, "*/") != "" {
+			all = append(all, word)
+		}
+	}
+	return all
+}
+
+var nextPath = text.Pattern(` +(~?/)`)
+
+// absolutePaths parts `/a /b`, and keeps `/a b`.
+func absolutePaths(item string) []string {
+	return strings.Split(nextPath().ReplaceAllString(item, "\n$1"), "\n")
 }
 
 // cachePath refuses what a shell would expand, which would make a folder of that very name.

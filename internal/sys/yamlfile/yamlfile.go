@@ -215,6 +215,9 @@ func Size(s string) (int64, error) {
 	if inRange := number >= 1 && number < 1<<60; err != nil || power < 0 || binary && power == 0 || !inRange {
 		return 0, fmt.Errorf("must be a size above zero, such as 500MB or 10GiB, not %q", s)
 	}
+	if digits == written && number < 1<<16 { // nobody means so few bytes
+		return 0, fmt.Errorf("needs a unit, as in %sMB or %[1]sGiB", digits)
+	}
 	return int64(number), nil
 }
 

@@ -29,7 +29,7 @@ for a value that is not given, and one node for members that are not known yet.`
 			if err != nil {
 				return err
 			}
-			values, err := template.ParseValues(args[1:])
+			values, err := template.ParseArgs(args[1:])
 			if err != nil {
 				return err
 			} else if t.Template || len(values) > 0 {

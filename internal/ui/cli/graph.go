@@ -51,7 +51,7 @@ func (a *app) lookWith(arg string, assignments []string) (*lifecycle.Status, err
 	if err != nil {
 		return nil, err
 	}
-	values, err := template.ParseValues(assignments)
+	values, err := template.ParseArgs(assignments)
 	if err != nil {
 		return nil, err
 	} else if t.Template {
