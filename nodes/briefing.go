@@ -17,20 +17,18 @@ import (
 
 // What a reviewer is told beside a diff.
 
-const maxExplanation = 8_000
+const (
+	maxExplanation = 8_000
+	agentsLines    = 20 // of the end of an agent's output, where it sums up
+)
 
 // brief adds to an option what is known of how its proposal came about.
 func (r *Reader) brief(o *Option, p *proposal.Proposal) {
 	o.EditedBy = p.Edit.By
 	w := r.wirings.of(r.state.Graph)
 	if author := authorOf(r.state, w.authors(r.state.Graph.Node(o.From)), o.Proposal); author != nil {
-		made := r.state.Evidence(author)
-		if sent, err := r.store.blobs.Get(made.Get("reply")); err == nil { // a command sends none
-			if o.Explanation = reply.Prose(string(sent), p.Paths()...); len(o.Explanation) > maxExplanation {
-				o.Explanation = strings.ToValidUTF8(o.Explanation[:maxExplanation], "") + " ..."
-			}
-		}
-		for _, doubt := range doubtsOf(made) {
+		o.Explanation = r.explanation(author, p)
+		for _, doubt := range doubtsOf(r.state.Evidence(author)) {
 			o.Warnings = append(o.Warnings, "doubtful: "+doubt)
 		}
 	}
@@ -40,6 +38,26 @@ func (r *Reader) brief(o *Option, p *proposal.Proposal) {
 			o.Warnings = append(o.Warnings, v.Node+" passes only with the proposal's own changes to existing tests: "+tests)
 		}
 	}
+}
+
+// explanation returns what a model or an agent said beside its proposal.
+func (r *Reader) explanation(author *dag.Node, p *proposal.Proposal) string {
+	if !portsOf(author).prompt {
+		return ""
+	}
+	output, _ := r.Output(author) // a diff can be judged without it
+	if isAgent(author) {
+		lines := strings.Split(strings.TrimSpace(text.Tail(output, maxExplanation)), "\n")
+		if len(lines) > agentsLines {
+			lines = append([]string{"..."}, lines[len(lines)-agentsLines:]...)
+		}
+		return strings.Join(lines, "\n")
+	}
+	prose := reply.Prose(string(output), p.Paths()...)
+	if len(prose) > maxExplanation {
+		return strings.ToValidUTF8(prose[:maxExplanation], "") + " ..."
+	}
+	return prose
 }
 
 // rejections returns, oldest first, what people have rejected at a gate in this run.

@@ -48,7 +48,7 @@ type Option struct {
 	Files    []string  `json:"files,omitempty"`
 	Diff     string    `json:"diff,omitempty"`
 	Verdicts []Verdict `json:"verdicts,omitempty"`
-	// Explanation is what the model said beside its change.
+	// Explanation is what the model or the agent said beside its change.
 	Explanation string `json:"explanation,omitempty"`
 	// Warnings say what a reviewer could miss in the diff.
 	Warnings []string `json:"warnings,omitempty"`

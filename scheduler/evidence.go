@@ -85,9 +85,9 @@ func (d draft) carry(from dagmodel.Evidence, keys ...string) draft {
 }
 
 // finish keeps the keys of old that somebody else wrote.
-func (d draft) finish(k *Kind, old dagmodel.Evidence) dagmodel.Evidence {
+func (d draft) finish(old dagmodel.Evidence, owned func(key string) bool) dagmodel.Evidence {
 	for _, f := range old {
-		if !k.owns(f.Key) {
+		if !owned(f.Key) {
 			d = d.add(f.Key, f.Value)
 		}
 	}

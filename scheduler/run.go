@@ -390,9 +390,21 @@ func (r *run) change(n *dag.Node, next draft, why string) Change {
 // replace is the one place where a node's evidence changes.
 func (r *run) replace(n *dag.Node, next draft, why string) Change {
 	old := r.evidence[n.Index]
-	e := next.finish(r.kinds[n.Kind], old)
+	e := next.finish(old, func(key string) bool { return r.kinds[n.Kind].owns(key) || r.leftByOtherKind(n, key) })
 	r.setEvidence(n, e)
 	return Change{Node: n.ID, From: dag.StatusOf(old), Evidence: e, Why: why}
+}
+
+// leftByOtherKind reports whether a key is some kind's, in evidence that no longer describes
+// the node. So a node whose kind has changed keeps nothing of its old work.
+func (r *run) leftByOtherKind(n *dag.Node, key string) bool {
+	for _, k := range r.kinds {
+		if k.owns(key) {
+			digest := r.evidence[n.Index].Get(keyDigest)
+			return digest != "" && digest != r.digests.of(n, r.State)
+		}
+	}
+	return false
 }
 
 // carriedOver returns a draft with what a node keeps from one status to the next.

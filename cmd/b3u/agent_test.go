@@ -119,6 +119,19 @@ func TestAnAgentIsRepairedAndRedrafted(t *testing.T) {
 	})
 }
 
+func TestAnAgentsLastWordsExplainItsProposal(t *testing.T) {
+	onEachSandbox(t, func(s confinedSite) {
+		s.withAgent(`echo First steps; seq 30; echo 2 >value; echo I raised it`, "", fakeapi.Reply{Text: "Words of the model.\n\n=== FILE note\nhello\n=== END\n"})
+		s.b3u(3, "ask", "Raise it")
+		graphs, _ := filepath.Glob(s.path(".b3u/asks/*.dag"))
+		says(s.site, s.b3u(0, "diff", graphs[0]), "Words of the model")
+		s.b3u(3, "ask", "Raise it", "--agent", "mine")
+		shown := s.b3u(0, "diff", graphs[0])
+		says(s.site, shown, "| I raised it")
+		s.lacks(shown, "Words of the model", "First steps")
+	})
+}
+
 func TestAnAgentReachesOnlyTheGateway(t *testing.T) {
 	onEachSandbox(t, func(s confinedSite) {
 		listed := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "a package") }))
