@@ -64,6 +64,18 @@ func (st *Status) Report() *view.Report {
 	return r
 }
 
+// Worded returns a node's status for people's eyes.
+func (st *Status) Worded(n *dag.Node) dag.Status { return view.Worded(st.Shown(n), st.Evidence(n)) }
+
+// WordedOverall is Overall for people's eyes. A run has not failed if it was only stopped.
+func (st *Status) WordedOverall() dag.Status {
+	overall := st.Overall()
+	if overall == dag.Failed && st.Past == nil && st.Stopped() {
+		return view.Interrupted
+	}
+	return overall
+}
+
 func (t Target) hasGateScript() bool { return exists(filepath.Join(t.Workspace, pipeline.GateScript)) }
 
 // stepStatus is all that decides which moves a step may make.

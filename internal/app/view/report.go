@@ -82,6 +82,14 @@ func (v *View) Stopped() (stopped bool) {
 	return stopped
 }
 
+// Worded returns a node's status for people's eyes: the record has a stopped attempt as failed.
+func Worded(status dag.Status, e dagmodel.Evidence) dag.Status {
+	if status == dag.Failed && WasInterrupted(e) {
+		return Interrupted
+	}
+	return status
+}
+
 // WasInterrupted reports whether the evidence is of an attempt that was stopped, and so
 // did not fail by itself. The first release recorded no causes.
 func WasInterrupted(e dagmodel.Evidence) bool {

@@ -102,6 +102,8 @@ func (a *app) log(ctx context.Context, v *view.View, id string, follow bool) (*v
 	case err != nil:
 		return nil, nodeLog{}, err
 	case a.JSON:
+	case view.WasInterrupted(v.Evidence(n)):
+		a.Err.Printf("%s was interrupted\n", n.ID)
 	case v.Evidence(n).Get("error") != "":
 		a.Err.Printf("%s %s\n", console.Red(n.ID+" failed:"), console.Lines(v.Evidence(n).Get("error")))
 	case v.Shown(n) != dag.Done:

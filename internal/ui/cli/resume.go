@@ -78,7 +78,7 @@ func (a *app) resumeTarget(ctx context.Context, args []string) (t lifecycle.Targ
 	var list strings.Builder
 	for _, t := range unfinished {
 		row := a.listed(ctx, t)
-		fmt.Fprintf(&list, "\n  %s  # %s", a.Command("resume", t.Name()), strings.TrimSuffix(string(row.Status)+": "+text.VisibleLine(row.Title), ": "))
+		fmt.Fprintf(&list, "\n  %s  # %s", a.Command("resume", t.Name()), strings.TrimSuffix(string(row.worded)+": "+text.VisibleLine(row.Title), ": "))
 	}
 	return t, false, fmt.Errorf("%d runs are unfinished, so nothing ran; name one:%s", len(unfinished), list.String())
 }

@@ -66,9 +66,9 @@ func (a *app) statusCommand() *cobra.Command {
 }
 
 func (a *app) printStatus(st *lifecycle.Status, named []string, all bool) {
-	overall, frontier, shown := st.Overall(), st.Frontier(), st.Shown
+	overall, frontier, shown := st.WordedOverall(), st.Frontier(), st.Worded
 	if st.Past == nil || len(named) > 0 { // else the graph has a later run's choice
-		shown = withChoice(st.Graph, named, st.Shown)
+		shown = withChoice(st.Graph, named, st.Worded)
 	}
 	a.Out.Printf("%s %s: %s%s\n", st.Target.Name(), console.Status(overall, string(overall)), tally(st.State, shown), console.Spending(nodes.Spent(st.State)))
 	listed := st.Graph.Nodes
@@ -82,6 +82,7 @@ func (a *app) printStatus(st *lifecycle.Status, named []string, all bool) {
 	var table strings.Builder
 	for _, n := range listed {
 		r := st.NodeReport(n)
+		r.Status = st.Worded(n)
 		row := a.Out.Sprintf("  %s %-*s  %-16s  %s", console.Status(r.Status, fmt.Sprintf("%-11s", shown(n))), width, r.ID, r.Kind, remark(r))
 		table.WriteString(strings.TrimRight(row, " ") + "\n")
 		for _, round := range r.Rounds {
@@ -125,6 +126,8 @@ func (a *app) printStatus(st *lifecycle.Status, named []string, all bool) {
 func remark(r view.NodeReport) string {
 	e := r.Evidence
 	switch remark, _, _ := strings.Cut(r.Remark(), "\n"); {
+	case remark == string(r.Status):
+		return ""
 	case remark != "":
 		return remark
 	case e.Get("verdict") != "":

@@ -86,7 +86,8 @@ func annotation(st *lifecycle.Status, n *dag.Node) console.Annotation {
 }
 
 func (a *app) printSummary(req request.Request, r run.Outcome, took time.Duration) {
-	detail := tally(r.State, withChoice(r.State.Graph, req.Nodes, r.State.Status)) + " in " + console.Duration(took)
+	worded := func(n *dag.Node) dag.Status { return view.Worded(r.State.Status(n), r.State.Evidence(n)) }
+	detail := tally(r.State, withChoice(r.State.Graph, req.Nodes, worded)) + " in " + console.Duration(took)
 	if r.Status == dag.Done && r.Considered == 0 {
 		detail = "nothing ran, as every node is finished; --fresh starts a new run"
 		if r.Target.Template {

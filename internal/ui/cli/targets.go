@@ -25,6 +25,8 @@ type listedTarget struct {
 	Outdated bool   `json:"outdated,omitempty"`
 	Next     string `json:"next,omitempty"`
 	Error    string `json:"error,omitempty"`
+
+	worded dag.Status // Status, for people's eyes
 }
 
 // listTargets prints the workspace's steps and graphs, and its unfinished asks.
@@ -53,9 +55,9 @@ func (a *app) listTargets(ctx context.Context) error {
 	table := tabwriter.NewWriter(a.Out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "TARGET\tSTATE\tTITLE\tNEXT")
 	for _, row := range rows {
-		state := cmp.Or(string(row.State), string(row.Status))
+		state := cmp.Or(string(row.State), string(row.worded))
 		if row.State == step.Executing && row.Status != dag.Done {
-			state += ", " + string(row.Status)
+			state += ", " + string(row.worded)
 		}
 		if row.Outdated {
 			state += ", outdated"
@@ -94,9 +96,9 @@ func (a *app) listed(ctx context.Context, t lifecycle.Target) listedTarget {
 	name := t.Name()
 	st, err := lifecycle.Look(t)
 	if err != nil {
-		return listedTarget{Target: name, Status: "unreadable", Next: a.Command("status", name), Error: err.Error()}
+		return listedTarget{Target: name, Status: "unreadable", worded: "unreadable", Next: a.Command("status", name), Error: err.Error()}
 	}
-	row := listedTarget{Target: name, Title: st.Graph.Title, Status: st.Overall(), State: st.StepState, Outdated: st.MarkOutdated(ctx)}
+	row := listedTarget{Target: name, Title: st.Graph.Title, Status: st.Overall(), worded: st.WordedOverall(), State: st.StepState, Outdated: st.MarkOutdated(ctx)}
 	if st.Step != nil {
 		row.Title = st.Step.UoW + ": " + st.Step.Title
 	}

@@ -54,7 +54,7 @@ func (m members) regroup(g *dag.Graph, status func(*dag.Node) dag.Status) member
 func (m members) follow(c scheduler.Change) {
 	if f := m[c.Node]; f != nil {
 		f.counts[f.statuses[c.Node]]--
-		f.statuses[c.Node] = dag.StatusOf(c.Evidence)
+		f.statuses[c.Node] = view.Worded(dag.StatusOf(c.Evidence), c.Evidence)
 		f.counts[f.statuses[c.Node]]++
 		if delete(f.reused, c.Node); c.Evidence.Get("cached") != "" {
 			f.reused[c.Node] = view.Notice(c.Evidence)
@@ -85,7 +85,7 @@ func (f *family) ended() dag.Status {
 	if f.counts[dag.Pending]+f.counts[dag.Running]+f.counts[dag.Waiting] > 0 {
 		return ""
 	}
-	for _, status := range []dag.Status{dag.Failed, dag.Declined, dag.Done} {
+	for _, status := range []dag.Status{dag.Failed, view.Interrupted, dag.Declined, dag.Done} {
 		if f.counts[status] > 0 {
 			return status
 		}

@@ -127,6 +127,7 @@ func (p *Progress) describe(lines *strings.Builder, e runfile.Event) {
 		f := p.members[c.Node]
 		remarkable := status == dag.Failed || status == dag.Declined || f != nil && (c.Evidence.Get("verdict") == "fail" || c.Evidence.Get("warning") != "")
 		if remarkable || f == nil && (!out.Redraws || p.total <= listedNodes || p.members != nil) {
+			status = view.Worded(status, c.Evidence)
 			say(status, string(status), c.Node, ending(e))
 		}
 		p.warn(lines, c)

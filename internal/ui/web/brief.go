@@ -42,6 +42,8 @@ func (r *run) brief(n *dag.Node) brief {
 		b.Label = "outdated"
 	case r.Tolerated(n) || b.Status != report.Status:
 		b.Label = "failed, advisory"
+	case view.Worded(b.Status, report.Evidence) != b.Status:
+		b.Label = "interrupted"
 	case b.Status == dag.Done && cached != "":
 		b.Label = strings.ReplaceAll(cached, "-", " ")
 	case b.Status == dag.Pending && r.Live && n.Retries > 0:
