@@ -5,10 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/b3ubot/b3u/dag"
 	"github.com/b3ubot/b3u/internal/app/setup"
@@ -20,30 +18,10 @@ import (
 	"github.com/b3ubot/b3u/internal/sys/proc"
 	"github.com/b3ubot/b3u/internal/sys/text"
 	"github.com/b3ubot/b3u/nodes"
-	"github.com/b3ubot/b3u/scheduler/runfile"
 )
 
 // maxEarlier bounds what a follow-up tells of the asks before it.
 const maxEarlier = 40_000
-
-// LastAsk returns the ask that ran most recently in the workspace at root.
-func LastAsk(root string) (last Target, err error) {
-	places, err := runfile.List(root)
-	if err != nil {
-		return last, err
-	}
-	var latest time.Time
-	for _, place := range places {
-		t := Target{Place: place}
-		if info, err := os.Stat(t.Journal()); err == nil && t.IsAsk() && exists(t.File()) && !info.ModTime().Before(latest) {
-			last, latest = t, info.ModTime()
-		}
-	}
-	if latest.IsZero() {
-		return last, fmt.Errorf("there is no earlier ask in %s to follow up, so nothing was sent; leave --continue out", root)
-	}
-	return last, nil
-}
 
 // followUp is an ask that goes on from an earlier one.
 type followUp struct {

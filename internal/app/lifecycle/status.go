@@ -67,8 +67,12 @@ func (st *Status) Report() *view.Report {
 // Worded returns a node's status for people's eyes.
 func (st *Status) Worded(n *dag.Node) dag.Status { return view.Worded(st.Shown(n), st.Evidence(n)) }
 
-// WordedOverall is Overall for people's eyes. A run has not failed if it was only stopped.
+// WordedOverall is Overall for people's eyes. A run has not failed if it was only stopped,
+// and is not declined if it was undone.
 func (st *Status) WordedOverall() dag.Status {
+	if st.Undone() {
+		return "undone"
+	}
 	overall := st.Overall()
 	if overall == dag.Failed && st.Past == nil && st.Stopped() {
 		return view.Interrupted

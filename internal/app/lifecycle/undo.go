@@ -32,6 +32,23 @@ func Undo(ctx context.Context, t Target, o nodes.Options, confirm func(nodes.Opt
 	return nodes.Undo(ctx, t.Place, o, confirm)
 }
 
+// Undone reports whether the run is over because its work was undone: nothing has been
+// run or decided since, and nothing else in it has failed or waits.
+func (st *Status) Undone() bool {
+	waits := func(q scheduler.Question) bool { return st.Status(q.Node) == dag.Waiting || st.Decided(q) != nil }
+	if !slices.ContainsFunc(st.Graph.Nodes, func(n *dag.Node) bool { return st.Evidence(n).Get("undone") != "" }) ||
+		st.Live || st.Past != nil || st.Overall() == dag.Failed || slices.ContainsFunc(st.Questions(), waits) {
+		return false
+	}
+	history, _ := st.Place.History() // one that cannot be read shows no undo
+	for _, e := range slices.Backward(history) {
+		if len(e.Changes) > 0 {
+			return e.Notes["undone"] != ""
+		}
+	}
+	return false
+}
+
 // Undoing reports whether an undo has begun and not ended.
 func (st *Status) Undoing() bool {
 	return slices.ContainsFunc(st.Graph.Nodes, func(n *dag.Node) bool {

@@ -1,7 +1,6 @@
 package run
 
 import (
-	"context"
 	"fmt"
 
 	"github.com/b3ubot/b3u/internal/app/lifecycle"
@@ -42,9 +41,13 @@ func Reopened(t lifecycle.Target, given request.Request) (request.Request, error
 // FollowUp returns the request for an ask that goes on from the workspace's last one.
 // It keeps that one's provider and limits, with what was given now on top.
 func FollowUp(root string, a request.Ask, given request.Request) (request.Request, error) {
-	earlier, err := lifecycle.LastAsk(root)
+	targets, err := lifecycle.List(root)
 	if err != nil {
 		return given, err
+	}
+	earlier, found := lifecycle.LastAsk(targets)
+	if !found {
+		return given, fmt.Errorf("there is no earlier ask in %s to follow up, so nothing was sent; leave --continue out", root)
 	}
 	r, err := Inherit(earlier, given)
 	a.Follows = earlier.Path
@@ -91,20 +94,4 @@ func (r *Run) completed() (req request.Request, differs bool) {
 		}
 	}
 	return req, false
-}
-
-// Unfinished returns the workspace's targets that were started and have work left or are
-// outdated, and whether any was started at all. One that cannot be read counts as unfinished.
-func Unfinished(ctx context.Context, root string) (unfinished []lifecycle.Target, anyStarted bool, err error) {
-	targets, err := lifecycle.List(root)
-	for _, t := range targets {
-		st, err := lifecycle.Look(t)
-		if err == nil && !st.Started() || err != nil && !t.HasJournal() {
-			continue
-		}
-		if anyStarted = true; err != nil || st.Unfinished() || t.Step == nil && !t.Template && st.MarkOutdated(ctx) {
-			unfinished = append(unfinished, t)
-		}
-	}
-	return unfinished, anyStarted, err
 }

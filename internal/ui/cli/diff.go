@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/b3ubot/b3u/internal/app/decide"
+	"github.com/b3ubot/b3u/internal/app/lifecycle"
 	"github.com/b3ubot/b3u/internal/app/view"
 	"github.com/b3ubot/b3u/internal/repo/diff"
 	"github.com/b3ubot/b3u/internal/sys/text"
@@ -29,24 +30,29 @@ type nodeReview struct {
 func (a *app) diffCommand() *cobra.Command {
 	var previous, stat bool
 	cmd := &cobra.Command{
-		Use:   "diff TARGET [NODE]",
+		Use:   "diff [TARGET [NODE]]",
 		Short: "Show a proposal, or whatever a node waits to have decided",
 		Long: `Show a proposal with its explanation, warnings, digest and rehearsals' verdicts.
+Without TARGET, take the only run that waits, or else the last ask or the only run.
 Without NODE, show all that waits for a decision, or else every proposal of the run.
 A terminal gets it through $PAGER; a pipe gets text that git apply accepts.`,
 		Example: `  b3u diff step.1
   b3u diff change.dag review --stat
   b3u diff step.1 --previous`,
-		Args: program.Takes(1, 2),
+		Args: program.Takes(0, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			st, _, err := a.lookAtRun(cmd, args[0])
+			name, err := a.named(cmd, args, lifecycle.ToReview)
+			if err != nil {
+				return err
+			}
+			st, _, err := a.lookAtRun(cmd, name)
 			if err == nil {
 				err = st.CheckVerdicts(cmd.Context())
 			}
 			if err != nil {
 				return err
 			}
-			reviews, err := reviewsOf(st.View, args[1:])
+			reviews, err := reviewsOf(st.View, args[min(1, len(args)):])
 			if err != nil {
 				return err
 			}

@@ -18,20 +18,25 @@ import (
 func (a *app) editCommand() *cobra.Command {
 	var only []string
 	cmd := &cobra.Command{
-		Use:   "edit TARGET [NODE]",
+		Use:   "edit [TARGET [NODE]]",
 		Short: "Change a proposal by hand, or keep only some of its files",
 		Long: `Open copies of the proposed files in $VISUAL or $EDITOR. What you save becomes a new
 proposal, which is rehearsed again and needs its own approval. No provider is called,
-and no file of the workspace is written. NODE is the gate, or the proposal's author.`,
+and no file of the workspace is written. NODE is the gate, or the proposal's author.
+Without TARGET, take the only run that waits.`,
 		Example: `  b3u edit step.1
   b3u edit change.dag --only parse.go --only parse_test.go`,
-		Args: program.Takes(1, 2),
+		Args: program.Takes(0, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			r, err := a.reopen(cmd, args[0])
+			name, err := a.named(cmd, args, lifecycle.ToDecide)
 			if err != nil {
 				return err
 			}
-			edit, err := r.Edit(append(args, "")[1], "b3u edit")
+			r, err := a.reopen(cmd, name)
+			if err != nil {
+				return err
+			}
+			edit, err := r.Edit(append(args, "", "")[1], "b3u edit")
 			if err != nil {
 				return err
 			}

@@ -22,26 +22,31 @@ import (
 func (a *app) logsCommand() *cobra.Command {
 	var follow bool
 	cmd := &cobra.Command{
-		Use:   "logs TARGET [NODE]",
+		Use:   "logs [TARGET [NODE]]",
 		Short: "Print a node's output",
 		Long: `Print a node's output: a command's log, a provider's turns and reply, or the
 context that was read. A gate that repairs prints every round. In a template, a
-node with members prints each in turn. Without NODE, those that failed are printed.`,
+node with members prints each in turn. Without NODE, those that failed are printed.
+Without TARGET, take the last ask or the only run.`,
 		Example: `  b3u logs ci.dag test
   b3u logs ci.dag test --follow`,
-		Args: program.Takes(1, 2),
+		Args: program.Takes(0, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			st, _, err := a.lookAtRun(cmd, args[0])
+			name, err := a.named(cmd, args, lifecycle.ToRead)
 			if err != nil {
 				return err
 			}
-			named, err := a.loggedNodes(st, args[1:])
+			st, _, err := a.lookAtRun(cmd, name)
+			if err != nil {
+				return err
+			}
+			named, err := a.loggedNodes(st, args[min(1, len(args)):])
 			if err != nil {
 				return err
 			}
 			logs := make([]nodeLog, len(named))
 			for i, n := range named {
-				if (len(named) > 1 || len(args) == 1) && !a.JSON {
+				if (len(named) > 1 || len(args) < 2) && !a.JSON {
 					a.Out.Printf("%s\n", console.Yellow("== "+n.ID))
 				}
 				if st.View, logs[i], err = a.log(cmd.Context(), st.View, n.ID, follow); err != nil {
@@ -52,7 +57,7 @@ node with members prints each in turn. Without NODE, those that failed are print
 			case !a.JSON:
 				a.pointToEarlier(st, logs)
 				return nil
-			case len(args) == 1:
+			case len(args) < 2:
 				return a.PrintJSON(map[string]any{"nodes": logs})
 			case named[0].ID == args[1]:
 				return a.PrintJSON(logs[0])

@@ -23,17 +23,21 @@ import (
 
 func (a *app) runsCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "runs TARGET",
+		Use:   "runs [TARGET]",
 		Short: "List a target's runs",
 		Long: `List a target's runs, oldest first. A new run begins with --fresh, and in a template
 once the last one is done; a resume goes on with the same run. status, logs and
-diff show any of them with --run N.`,
+diff show any of them with --run N. Without TARGET, take the last ask or the only run.`,
 		Example: `  b3u runs nightly.dag
   b3u logs nightly.dag test --run 3`,
 		SuggestFor: []string{"history"},
-		Args:       program.Takes(1, 1),
-		RunE: func(_ *cobra.Command, args []string) error {
-			t, err := a.target(args[0])
+		Args:       program.Takes(0, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			name, err := a.named(cmd, args, lifecycle.ToRead)
+			if err != nil {
+				return err
+			}
+			t, err := a.target(name)
 			if err != nil {
 				return err
 			}

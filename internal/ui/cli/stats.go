@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/b3ubot/b3u/internal/app/history"
+	"github.com/b3ubot/b3u/internal/app/lifecycle"
 	"github.com/b3ubot/b3u/internal/sys/text"
 	"github.com/b3ubot/b3u/internal/ui/program"
 )
@@ -16,16 +17,20 @@ import (
 func (a *app) statsCommand() *cobra.Command {
 	var since time.Time
 	cmd := &cobra.Command{
-		Use:   "stats TARGET",
+		Use:   "stats [TARGET]",
 		Short: "Show each node's failures, flakiness, time and cost over its runs",
 		Long: `Show each node's runs, failed attempts, flakiness, median and worst time, and cost,
 slowest first. A node is flaky in a run if it passed straight after a failure, with
-no change on record between the two.`,
+no change on record between the two. Without TARGET, take the last ask or the only run.`,
 		Example: `  b3u stats nightly.dag
   b3u stats nightly.dag --since 7d`,
-		Args: program.Takes(1, 1),
-		RunE: func(_ *cobra.Command, args []string) error {
-			t, err := a.target(args[0])
+		Args: program.Takes(0, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			name, err := a.named(cmd, args, lifecycle.ToRead)
+			if err != nil {
+				return err
+			}
+			t, err := a.target(name)
 			if err != nil {
 				return err
 			}

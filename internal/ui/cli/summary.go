@@ -101,6 +101,8 @@ func (a *app) printSummary(req request.Request, r run.Outcome, took time.Duratio
 	switch {
 	case r.Status == dag.Done && r.Step != nil:
 		a.printNextForStep(r.Target, r.StepState)
+	case r.Status == dag.Done && r.Target.IsAsk() && r.Look().Undoable():
+		a.Out.Printf("To take it back: %s\n", a.Command("undo"))
 	case r.Status != dag.Done && r.Status != view.Interrupted:
 		st := r.Look()
 		a.printNext(st, req.Raised(st.BudgetNeeded()).Execute(r.Target.Name()))
@@ -136,6 +138,10 @@ func tally(s *scheduler.State, status func(*dag.Node) dag.Status) string {
 
 // printNext lists the commands that take an unfinished run further.
 func (a *app) printNext(st *lifecycle.Status, resume request.Command) {
+	if st.Undone() {
+		a.printWayBack(st, resume)
+		return
+	}
 	name := st.Target.Name()
 	open := st.Undecided()
 	for _, q := range open[:min(len(open), spelledOut)] {

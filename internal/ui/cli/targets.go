@@ -22,14 +22,16 @@ type listedTarget struct {
 	Status dag.Status `json:"status"`
 	State  step.State `json:"state,omitempty"`
 	// Outdated says that files have changed under a finished node.
-	Outdated bool   `json:"outdated,omitempty"`
-	Next     string `json:"next,omitempty"`
-	Error    string `json:"error,omitempty"`
+	Outdated bool `json:"outdated,omitempty"`
+	// Undone says that the run is over, because its work was taken back.
+	Undone bool   `json:"undone,omitempty"`
+	Next   string `json:"next,omitempty"`
+	Error  string `json:"error,omitempty"`
 
 	worded dag.Status // Status, for people's eyes
 }
 
-// listTargets prints the workspace's steps and graphs, and its unfinished asks.
+// listTargets prints the workspace's steps and graphs, its unfinished asks and its last one.
 func (a *app) listTargets(ctx context.Context) error {
 	root, err := a.root()
 	if err != nil {
@@ -40,8 +42,9 @@ func (a *app) listTargets(ctx context.Context) error {
 		return err
 	}
 	rows := []listedTarget{}
+	last, _ := lifecycle.LastAsk(targets)
 	for _, t := range targets {
-		if row := a.listed(ctx, t); !t.IsAsk() || row.Status != dag.Done {
+		if row := a.listed(ctx, t); !t.IsAsk() || row.Status != dag.Done && !row.Undone || t.Path == last.Path {
 			rows = append(rows, row)
 		}
 	}
@@ -103,7 +106,8 @@ func (a *app) listed(ctx context.Context, t lifecycle.Target) listedTarget {
 		row.Title = st.Step.UoW + ": " + st.Step.Title
 	}
 	open := st.Undecided()
-	switch {
+	switch row.Undone = st.Undone(); {
+	case row.Undone:
 	case st.Step != nil && st.StepState != step.Executing, !st.Live && len(open) == 0:
 		row.Next = a.Spell(st.Next())
 	case len(open) == 1 && len(st.Questions()) == 1 && len(open[0].Contents) == 1:

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/b3ubot/b3u/internal/app/lifecycle"
+	"github.com/b3ubot/b3u/internal/app/request"
 	"github.com/b3ubot/b3u/internal/app/run"
 	"github.com/b3ubot/b3u/internal/sys/text"
 	"github.com/b3ubot/b3u/internal/ui/console"
@@ -19,17 +20,23 @@ import (
 func (a *app) undoCommand() *cobra.Command {
 	var yes bool
 	cmd := &cobra.Command{
-		Use:   "undo TARGET",
+		Use:   "undo [TARGET]",
 		Short: "Reverse what a run applied",
 		Long: `Show what the run applied, reversed, and on a yes write it: all files or none. A file
 that has changed since is a conflict. No commit is rewritten, and what commands did
-stays. The run is left declined, so you can approve, edit or redraft the work.`,
-		Example: `  b3u undo step.1
+stays. The run is left declined, so you can approve, edit or redraft the work.
+Without TARGET, take the last ask, or the only run that has applied something.`,
+		Example: `  b3u undo
+  b3u undo step.1
   b3u undo change.dag --yes`,
 		SuggestFor: []string{"revert", "rollback"},
-		Args:       program.Takes(1, 1),
+		Args:       program.Takes(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			r, err := a.reopen(cmd, args[0])
+			name, err := a.named(cmd, args, lifecycle.ToUndo)
+			if err != nil {
+				return err
+			}
+			r, err := a.reopen(cmd, name)
 			if err != nil {
 				return err
 			}
@@ -85,5 +92,14 @@ func (a *app) confirmUndo(ctx context.Context, t lifecycle.Target, change nodes.
 func (a *app) offerUndo(st *lifecycle.Status) {
 	if st.Undoable() {
 		a.Err.Printf("\nThe change is still applied. To take it back: %s\n", a.Command("undo", st.Target.Name()))
+	}
+}
+
+// printWayBack is all that an undone run offers.
+func (a *app) printWayBack(st *lifecycle.Status, resume request.Command) {
+	if open := st.Undecided(); len(open) > 0 {
+		a.Out.Printf("To bring it back: %s, then %s\n", a.Command("approve", st.Target.Name(), open[0].Node.ID), a.Spell(resume))
+	} else {
+		a.Out.Printf("To have it made anew: %s\n", a.Spell(resume))
 	}
 }
