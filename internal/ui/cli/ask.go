@@ -24,6 +24,7 @@ without --rehearse, --repairs or --candidates.`,
   b3u ask --continue "Add a test for that too"`,
 		Args: program.Takes(1, -1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			a.warnOfAbove()
 			req, ask := a.Request(cmd), request.Ask{Instruction: args[0], Files: args[1:]}
 			if req.Ask = &ask; !follows {
 				return a.execute(cmd.Context(), req)

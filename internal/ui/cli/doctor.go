@@ -31,6 +31,7 @@ base_url gets a bare connection. Exits 1 if a check fails, and 0 if there are on
 			if err != nil {
 				return err
 			}
+			defer a.warnOfAbove()
 			findings := doctor.Examine(cmd.Context(), root, config.Options{UserFile: a.ConfigFile, Flags: cmd.Flags()}, a.terminal())
 			show := func(found []doctor.Finding) []doctor.Finding {
 				if !a.JSON {

@@ -22,6 +22,7 @@ UOW is a short id of your choice for this unit of work, such as U1 or a ticket's
 		Example: `  b3u draft U1.1 "Say goodbye" "Add Farewell to greet.go, with a test"`,
 		Args:    program.Takes(3, 3),
 		RunE: a.move(func(ctx context.Context, cmd *cobra.Command, args []string) error {
+			a.warnOfAbove()
 			w, err := a.workspace(cmd)
 			if err != nil {
 				return err

@@ -25,6 +25,8 @@ func init() { cobra.EnableCommandSorting = false }
 type app struct {
 	*program.Program
 	loaded *setup.User
+	// rooted says that the command has used its workspace, and hinted that it has named the one above.
+	rooted, hinted bool
 }
 
 // Main runs the process's command line, and returns its exit code.
@@ -36,7 +38,9 @@ func Main() int {
 			err = exit.With(exit.Failed, closeErr)
 		}
 	}
-	return a.Exit(err)
+	code := a.Exit(err)
+	a.warnAfter(err, code)
+	return code
 }
 
 // Commands returns the command tree, to document or to check it.
@@ -83,7 +87,10 @@ Exit codes: 0 done, 1 failed or declined, 2 bad usage, input or configuration,
 	return a, root
 }
 
-func (a *app) root() (string, error) { return workspace.Root(a.Dir) }
+func (a *app) root() (string, error) {
+	a.rooted = true
+	return workspace.Root(a.Dir)
+}
 
 func (a *app) target(arg string) (lifecycle.Target, error) {
 	root, err := a.root()

@@ -12,7 +12,7 @@ import (
 	"github.com/b3ubot/b3u/internal/app/config"
 	"github.com/b3ubot/b3u/internal/app/lifecycle"
 	"github.com/b3ubot/b3u/internal/compile/step"
-	"github.com/b3ubot/b3u/internal/sys/text"
+	"github.com/b3ubot/b3u/internal/ui/console"
 )
 
 // listedTarget is a row of bare status.
@@ -72,27 +72,17 @@ func (a *app) listTargets(ctx context.Context) error {
 
 // printFirstMoves says how to begin in a workspace that has no target.
 func (a *app) printFirstMoves(root string) {
-	switch nearest := nearestSetUp(root); nearest {
-	case root:
+	_, err := os.Stat(filepath.Join(root, config.WorkspaceFile))
+	switch hint := a.hintAbove(); {
+	case hint != "":
+		a.Out.Printf("There is no step or graph here, and %s\n", console.Lines(hint))
+	case err == nil:
 		a.Out.Printf("There is no step or graph here. Start with one of:\n  %s\n  %s\n",
 			a.Command("ask", "INSTRUCTION"), a.Command("draft", "UOW", "TITLE", "INTENT"))
-	case "":
+	default:
 		a.Out.Printf("There is no step or graph here. Start with one of:\n  %s            # for the project in this folder\n  %s  # in an empty folder\n",
 			a.Command("init"), a.Command("init", "--example"))
-	default:
-		a.Out.Printf("There is no step or graph here, and b3u does not look upward. For the workspace above:\n  b3u -C %s status\n",
-			text.ShellWord(nearest))
 	}
-}
-
-// nearestSetUp returns the closest folder with a workspace's settings, from dir upward, or "".
-func nearestSetUp(dir string) string {
-	for previous := ""; dir != previous; previous, dir = dir, filepath.Dir(dir) {
-		if _, err := os.Stat(filepath.Join(dir, config.WorkspaceFile)); err == nil {
-			return dir
-		}
-	}
-	return ""
 }
 
 func (a *app) listed(ctx context.Context, t lifecycle.Target) listedTarget {
