@@ -87,9 +87,21 @@ func checkTyping(root string, a request.Ask) error {
 		if len(strings.Fields(a.Instruction)) > 1 {
 			fix = "correct its name, or name it in the instruction to have it created"
 		}
+		if near := nearFile(root, name); near != "" {
+			fix = "did you mean " + near + "? Else " + fix
+		}
 		return fmt.Errorf("there is no file %q in %s, so nothing was sent; %s", name, root, fix)
 	}
 	return nil
+}
+
+// nearFile returns a file beside a missing one whose name is a slip away from it, or "".
+func nearFile(root, missing string) string {
+	names, _ := fileNames(filepath.Join(root, path.Dir(missing)), ".") // a folder that cannot be read suggests none
+	if near := text.Guess(path.Base(missing), names); near != "" {
+		return path.Join(path.Dir(missing), near)
+	}
+	return ""
 }
 
 // localPaths turns the paths that a person typed into paths from the workspace's root.
