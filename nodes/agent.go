@@ -5,9 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +12,7 @@ import (
 
 	"github.com/b3ubot/b3u/dag"
 	"github.com/b3ubot/b3u/dagmodel"
+	"github.com/b3ubot/b3u/internal/agent"
 	"github.com/b3ubot/b3u/internal/gateway"
 	"github.com/b3ubot/b3u/internal/repo/scratch"
 	"github.com/b3ubot/b3u/internal/repo/tools"
@@ -28,6 +26,16 @@ const (
 	// agentIdle leaves an agent time for a long test run between two requests.
 	agentIdle = 30 * time.Minute
 )
+
+// Agent is a coding agent that a node's `agent` can name.
+type Agent struct {
+	// Command is its program and arguments.
+	Command []string
+	// API is pal.APIAnthropic or pal.APIOpenAI.
+	API string
+	// Env holds further NAME=value pairs for it.
+	Env []string
+}
 
 // isAgent reports whether n runs a coding agent.
 func isAgent(n *dag.Node) bool { return n.Kind == ToolCall && n.Has("agent") }
@@ -65,27 +73,21 @@ func checkAgent(n *dag.Node, fault report) {
 
 // agentRun is an agent that is ready to start.
 type agentRun struct {
-	preset
+	agent.Agent
 	client *pal.Client
 	model  string
 }
 
 // agentFor finds n's agent, its program and a provider that speaks its API.
 func (x *executor) agentFor(n *dag.Node) (a agentRun, err error) {
-	name, all := strings.ToLower(n.Text("agent")), presets()
-	for own, agent := range x.Agents {
-		all[strings.ToLower(own)] = preset{Agent: agent}
-	}
-	if a.preset = all[name]; len(a.Command) == 0 {
-		names := slices.Sorted(maps.Keys(all))
-		return a, fmt.Errorf("unknown agent %q; the nearest is %q, of %s; to add one, define it under `agents` in your own configuration file",
-			name, text.Nearest(name, names), strings.Join(names, ", "))
+	if a.Agent, err = agent.Find(n.Text("agent"), x.Agents); err != nil {
+		return a, err
 	}
 	if x.ExploreForbiddenBy != "" {
 		return a, fmt.Errorf("%s says `explore: false`, and an agent reads what files it likes; use a model with named files, or change that line", x.ExploreForbiddenBy)
 	}
 	advice := fmt.Sprintf("the agent %s needs a provider of type %s, since b3u never reads a login; define one under `providers` and pass --provider NAME, "+
-		"or, with a Claude subscription, use `--provider claude-code --explore` in place of an agent", name, a.API)
+		"or, with a Claude subscription, use `--provider claude-code --explore` in place of an agent", a.Name, a.API)
 	a.client, err = x.providers.client(n)
 	if a.client == nil {
 		return a, fmt.Errorf("%w; %s", err, advice)
@@ -100,13 +102,9 @@ func (x *executor) agentFor(n *dag.Node) (a agentRun, err error) {
 	if err != nil { // the provider is the right one, but cannot be held to a limit
 		return a, err
 	}
-	program, err := exec.LookPath(a.Command[0])
-	if err == nil {
-		program, err = filepath.Abs(program)
-	}
+	program, err := a.Program()
 	if err != nil {
-		return a, fmt.Errorf("the program %s of agent %s is missing or cannot be run; %s", a.Command[0], name,
-			cmp.Or(a.install, "correct its `command`"))
+		return a, err
 	}
 	a.Command = append([]string{program}, a.Command[1:]...)
 	return a, nil
@@ -115,8 +113,8 @@ func (x *executor) agentFor(n *dag.Node) (a agentRun, err error) {
 // settingsFor returns what leads the agent to a gateway.
 func (a agentRun) settingsFor(key string) func(url string) (args, env []string) {
 	return func(url string) (args, env []string) {
-		if a.settings != nil {
-			args, env = a.settings(url, a.model)
+		if a.Settings != nil {
+			args, env = a.Settings(url, a.model)
 		}
 		if a.API == pal.APIAnthropic {
 			return args, append(env, "ANTHROPIC_BASE_URL="+url, "ANTHROPIC_API_KEY="+key)

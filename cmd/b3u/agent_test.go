@@ -132,6 +132,18 @@ func TestAnAgentsLastWordsExplainItsProposal(t *testing.T) {
 	})
 }
 
+func TestAnAgentFindsItsScriptBesideTheConfiguration(t *testing.T) {
+	onEachSandbox(t, func(s confinedSite) {
+		s.withAgent("", "  beside: {command: [bash, beside.sh, value, config.yaml], api: anthropic}")
+		s.write("../config/b3u/beside.sh", `echo "$2" >"$1"`+"\n")
+		s.write("beside.sh", "exit 1\n")
+		s.b3u(0, "ask", "Raise it", "--agent", "beside", "--yes")
+		if got := s.read("value"); got != "config.yaml\n" {
+			s.Errorf("value is %q", got)
+		}
+	})
+}
+
 func TestAnAgentReachesOnlyTheGateway(t *testing.T) {
 	onEachSandbox(t, func(s confinedSite) {
 		listed := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "a package") }))

@@ -38,12 +38,28 @@ func readAgent(f *yamlfile.File, entry yamlfile.Pair, keys []string) (a Agent) {
 		return a
 	}
 	for i, word := range a.Command {
-		a.Command[i] = expandTilde(word)
+		if a.Command[i] = expandTilde(word); i > 0 {
+			a.Command[i] = besideFile(f.Name, a.Command[i])
+		}
 	}
 	if program := a.Command[0]; strings.Contains(program, "/") && !filepath.IsAbs(program) {
 		a.Command[0] = filepath.Join(filepath.Dir(f.Name), program)
 	}
 	return a
+}
+
+// besideFile returns the absolute path of an argument that names another file beside the
+// configuration file, and else the argument. An agent runs in a copy of the workspace.
+func besideFile(file, arg string) string {
+	path, err := filepath.Abs(filepath.Join(filepath.Dir(file), arg))
+	if err != nil || filepath.IsAbs(arg) {
+		return arg
+	}
+	own, _ := os.Stat(file) // no agent is to be handed the configuration
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || os.SameFile(info, own) {
+		return arg
+	}
+	return path
 }
 
 func agentAPI(s string) (string, error) {

@@ -62,6 +62,7 @@ func Examine(ctx context.Context, root string, o config.Options, terminal *provi
 		for _, f := range set.Doctor(ctx, cfg, root) {
 			findings = append(findings, provider(f))
 		}
+		findings = append(findings, agents(cfg)...)
 	}
 	return append(findings, git(ctx, root), checkSandbox(cfg), trails(home, homeErr), workspace(root), gate(ctx, root, cfg))
 }

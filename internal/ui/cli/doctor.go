@@ -19,8 +19,8 @@ func (a *app) doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check the set-up, and say how to fix it",
-		Long: `Check the configuration, the providers, git, the sandbox, B3U_HOME and the gate
-script. Without --call or --gate nothing is written, run or sent; a provider with a
+		Long: `Check the configuration, the providers, the agents, git, the sandbox, B3U_HOME and the
+gate script. Without --call or --gate nothing is written, run or sent; a provider with a
 base_url gets a bare connection. Exits 1 if a check fails, and 0 if there are only warnings.`,
 		Example: `  b3u doctor
   b3u doctor --provider local --call

@@ -1,4 +1,4 @@
-package nodes
+package agent
 
 import (
 	"strconv"
@@ -6,30 +6,13 @@ import (
 	"github.com/b3ubot/b3u/pal"
 )
 
-// Agent is a coding agent that a node's `agent` can name.
-type Agent struct {
-	// Command is its program and arguments.
-	Command []string
-	// API is pal.APIAnthropic or pal.APIOpenAI.
-	API string
-	// Env holds further NAME=value pairs for it.
-	Env []string
-}
-
-// preset is an Agent, with the settings that depend on the run.
-type preset struct {
-	Agent
-	install  string
-	settings func(url, model string) (args, env []string)
-}
-
 // presets turn off each agent's own sandbox, which cannot start inside b3u's, its
 // questions, its downloads and its tools that run at the provider. All of that is in
 // arguments and variables, which a repository's own settings cannot override.
-func presets() map[string]preset {
-	return map[string]preset{
-		"claude-code": {Agent{Command: []string{"claude"}, API: pal.APIAnthropic}, "install it with: npm install -g @anthropic-ai/claude-code", claudeCodeSettings},
-		"codex":       {Agent{Command: []string{"codex"}, API: pal.APIOpenAI}, "install it with: npm install -g @openai/codex", codexSettings},
+func presets() map[string]Agent {
+	return map[string]Agent{
+		"claude-code": {Command: []string{"claude"}, API: pal.APIAnthropic, install: "install it with: npm install -g @anthropic-ai/claude-code", Settings: claudeCodeSettings},
+		"codex":       {Command: []string{"codex"}, API: pal.APIOpenAI, install: "install it with: npm install -g @openai/codex", Settings: codexSettings},
 	}
 }
 
