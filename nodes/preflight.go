@@ -56,10 +56,19 @@ func preflight(x *executor, plan *scheduler.Plan) error {
 			checked[name] = true
 			_, err = x.providers.client(n)
 		}
+		if err != nil && x.Context.Generated { // the fault is in the set-up, not in the node
+			return fmt.Errorf("%w\nnothing ran", err)
+		}
 		refused.add(n, err)
 		lost = appendLost(x, lost, plan, n)
 	}
-	if faults := refused.list(); len(faults) > 0 {
+	if faults := refused.list(); len(faults) > 0 && x.Context.Generated { // nobody wrote those lines
+		var causes strings.Builder
+		for _, fault := range faults {
+			causes.WriteString(text.VisibleLine(fault.Cause) + "\n")
+		}
+		return errors.New(causes.String() + "nothing ran")
+	} else if len(faults) > 0 {
 		return fmt.Errorf("%w\nnothing ran", faults)
 	}
 	rebuilt := map[string]bool{}

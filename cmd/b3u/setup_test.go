@@ -62,6 +62,7 @@ func TestInitOffersWhatTheMachineHas(t *testing.T) {
 		t.Error("it probed although nobody could say yes")
 	}
 	m.b3u(0, "found no provider", "init", "--yes")
+	m.b3u(0, "--provider human", "init", "--yes")
 	m.b3u(2, "nothing on this machine points to", "init", "--provider", "ollama")
 
 	m.ollama.Publish("/v1/models", `{"data":[{"id":"nomic-embed-text:latest"},{"id":"big:cloud"},{"id":"coder:7b"}]}`)

@@ -109,6 +109,7 @@ func (a *app) printAfterInit(chosen providerSetup, f initFlags) {
 		next = slices.Insert(next, 0, [2]string{a.Command("init", "--yes"), "set up the first provider that this machine has"})
 	case chosen.Provider == "":
 		next[0] = [2]string{a.Command("doctor"), "check the set-up, and choose a provider"}
+		next[1][0] += " --provider human"
 	}
 	width := 0
 	for _, step := range next {

@@ -43,6 +43,7 @@ func (a *app) setUpProvider(ctx context.Context, root string, f initFlags) (s pr
 	}
 	if chosen < 0 {
 		a.Err.Printf("%s: no Ollama or llama.cpp server, no API key in the environment, and no Claude Code\n", console.Yellow("found no provider"))
+		a.Err.Printf("With `--provider human` you carry the prompt to any chat yourself, and paste the reply.\nTo define a provider, see docs/providers.md in b3u's archive or repository.\n")
 	} else if !agreed {
 		chosen, err = a.chooseOffer(ctx, s.Offers, cfg.UserFile)
 	}
