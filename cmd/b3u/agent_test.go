@@ -111,6 +111,11 @@ func TestAnAgentIsRepairedAndRedrafted(t *testing.T) {
 			says(s.site, r.Header.Get("Authorization"), realKey)
 		}
 		says(s.site, s.b3u(0, "status", graphs[0], "--json"), `"tokens_in":"30"`)
+		for _, command := range []string{"status", "runs", "stats"} {
+			shown := s.b3u(0, command, graphs[0])
+			says(s.site, shown, " 45 tokens")
+			s.lacks(shown, "at least")
+		}
 		egress := s.trail("egress")
 		says(s.site, egress, "round 3")
 		says(s.site, egress, "go on")
@@ -275,7 +280,7 @@ func TestAnAgentsRequestIsChargedHoweverB3uEnds(t *testing.T) {
 		for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGKILL} {
 			site.Run(signal.String(), func(t *testing.T) {
 				s, ended := confinedSite{newSite(t), site.env}, make(chan struct{})
-				server := s.withAgent("ask "+strings.Repeat("word", 1000), "", fakeapi.Reply{Ending: fakeapi.Stalled}, fakeapi.Reply{Text: "ok"})
+				server := s.withAgent("ask "+strings.Repeat("word", 1000), "", fakeapi.Reply{Ending: fakeapi.Stalled}, fakeapi.Reply{Text: "ok", TokensIn: 10, TokensOut: 5})
 				s.write("run.dag", agentGraph(""))
 				s.check(os.Mkdir(s.path("../tmp"), 0o700))
 				s.env = append(s.env, "TMPDIR="+s.path("../tmp"))
@@ -288,6 +293,10 @@ func TestAnAgentsRequestIsChargedHoweverB3uEnds(t *testing.T) {
 				says(s.site, s.b3u(1, "resume"), "of 1500 tokens are spent")
 				if sent := len(server.Requests()); sent != 1 {
 					t.Errorf("%d requests of 1,000 tokens were sent", sent)
+				}
+				s.b3u(1, "resume", "--max-tokens=100000") // it changes nothing
+				for _, command := range []string{"status", "runs", "stats"} {
+					says(s.site, s.b3u(0, command, "run.dag"), "at least 15 tokens")
 				}
 			})
 		}

@@ -46,11 +46,13 @@ type Spent struct {
 	TokensIn  int64    `json:"tokens_in"`
 	TokensOut int64    `json:"tokens_out"`
 	Cost      *float64 `json:"cost"`
+	// AtLeast says that some call reported no usage, so the tokens are too few.
+	AtLeast bool `json:"tokens_at_least,omitempty"`
 }
 
 // SpentOf returns what is known of a spend.
 func SpentOf(s pal.Spend) Spent {
-	spent := Spent{TokensIn: s.TokensIn, TokensOut: s.TokensOut}
+	spent := Spent{TokensIn: s.TokensIn, TokensOut: s.TokensOut, AtLeast: !s.TokensKnown && s != pal.Spend{}}
 	if s.CostKnown || s == (pal.Spend{}) {
 		spent.Cost = &s.Cost
 	}

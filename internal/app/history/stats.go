@@ -47,8 +47,9 @@ type NodeStats struct {
 // Statistics sums up the attempts that ended at or after since, which may be zero. With
 // a damaged journal, it returns what can be read, and the error.
 func Statistics(place runfile.Place, since time.Time) (Stats, error) {
-	c := counter{nodes: map[string]*NodeStats{}, spent: map[string]pal.Spend{}, news: map[string]pal.Spend{}}
+	c := counter{nodes: map[string]*NodeStats{}, spent: map[string]pal.Spend{}, news: map[string]pal.Spend{}, before: map[string]pal.Spend{}}
 	_, err := events.Read(place, events.Cursor{}, func(e events.Event) { c.take(e, !e.Time.Before(since)) })
+	c.endRun()
 	stats := Stats{Runs: c.runs, Nodes: slices.AppendSeq([]*NodeStats{}, maps.Values(c.nodes))}
 	for _, n := range stats.Nodes {
 		n.finish()
@@ -64,6 +65,7 @@ type counter struct {
 	runs             int
 	run, lastCounted int
 	spent, news      map[string]pal.Spend // by node: in this run so far, and as one event has it
+	before           map[string]pal.Spend // and the part of that which is not counted
 }
 
 func (c *counter) node(id string) *NodeStats {
@@ -73,20 +75,32 @@ func (c *counter) node(id string) *NodeStats {
 	return c.nodes[id]
 }
 
-func (c *counter) take(e events.Event, counts bool) {
-	if e.Run != c.run {
-		c.run = e.Run
-		clear(c.spent)
-	}
-	clear(c.news)
-	e.Spending(c.news)
-	for id, now := range c.news {
-		if before := c.spent[id]; counts && now != before && e.Type != runfile.Checkpoint {
+// endRun adds what nodes have spent in a run. Only its last figures say what is known,
+// since an estimate stands for a request while that is under way.
+func (c *counter) endRun() {
+	for id, now := range c.spent {
+		if before := c.before[id]; now != before {
 			n := c.node(id)
 			n.spend = n.spend.Add(pal.Spend{
 				TokensIn: now.TokensIn - before.TokensIn, TokensOut: now.TokensOut - before.TokensOut, Charged: now.Charged - before.Charged,
 				Cost: now.Cost - before.Cost, TokensKnown: now.TokensKnown, CostKnown: now.CostKnown,
 			})
+		}
+	}
+	clear(c.spent)
+	clear(c.before)
+}
+
+func (c *counter) take(e events.Event, counts bool) {
+	if e.Run != c.run {
+		c.run = e.Run
+		c.endRun()
+	}
+	clear(c.news)
+	e.Spending(c.news)
+	for id, now := range c.news {
+		if now != c.spent[id] && (!counts || e.Type == runfile.Checkpoint) {
+			c.before[id] = now
 		}
 		c.spent[id] = now
 	}

@@ -82,7 +82,7 @@ func cost(s events.Spent) string {
 	case s.Cost != nil && *s.Cost > 0:
 		return fmt.Sprintf("$%.4f", *s.Cost)
 	case tokens > 0:
-		return fmt.Sprintf("%d tokens", tokens)
+		return console.Tokens(tokens, !s.AtLeast)
 	case s.Cost == nil:
 		return "unknown"
 	}

@@ -232,13 +232,19 @@ func Tally(counts map[dag.Status]int) string {
 
 // Spending words what is known of a run's or a batch's spending: "; 1200 tokens; $0.0100".
 func Spending(spent pal.Spend) (said string) {
-	if tokens := spent.TokensIn + spent.TokensOut; spent.TokensKnown && tokens > 0 {
-		said = fmt.Sprintf("; %d tokens", tokens)
-	} else if tokens > 0 {
-		said = fmt.Sprintf("; at least %d tokens", tokens)
+	if tokens := spent.TokensIn + spent.TokensOut; tokens > 0 {
+		said = "; " + Tokens(tokens, spent.TokensKnown)
 	}
 	if spent.CostKnown && spent.Cost > 0 {
 		said += fmt.Sprintf("; $%.4f", spent.Cost)
 	}
 	return said
+}
+
+// Tokens words a count, which is whole if every call reported its usage.
+func Tokens(count int64, whole bool) string {
+	if whole {
+		return fmt.Sprintf("%d tokens", count)
+	}
+	return fmt.Sprintf("at least %d tokens", count)
 }
