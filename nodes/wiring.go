@@ -21,7 +21,7 @@ type wiring struct {
 	outputs    func() *outputIndex
 	byVariable func() map[string]*namesakes // by scopedName
 
-	commitsWritten bool // a git_commit names no paths
+	notesWrites bool // a tool writes files
 
 	// These lead up to the commands with `inputs` and to the nodes that may set an output,
 	// and down to those that may read one.
@@ -87,7 +87,7 @@ func wire(g *dag.Graph) *wiring {
 			w.once = append(w.once, n)
 		}
 		ports := portsOf(n)
-		w.commitsWritten = w.commitsWritten || ports.effect == tools.Commits && len(n.List("args")) == 0
+		w.notesWrites = w.notesWrites || ports.writes && !ports.command || ports.effect == tools.Commits
 		role := ports.proposal
 		if role.takesProposal() {
 			w.connect(n, role, found)

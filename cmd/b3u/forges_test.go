@@ -27,7 +27,7 @@ func TestPullRequestsOnGitLab(t *testing.T) { pullRequests(t, "gitlab", nil) }
 
 var forgeFaults = map[string]func(*rollout){
 	"refusals": refusedPushes, "tokens": badTokens, "moved": movedBranches, "fresh": freshStarts, "kills": killedRollout, "single": singleGraph,
-	"corrected": correctedChange, "reopened": reopenedRequest, "folder": correctedInAFolder, "earlier": earlierRequest,
+	"corrected": correctedChange, "reopened": reopenedRequest, "folder": correctedInAFolder, "earlier": earlierRequest, "between": editedBetweenWrites,
 }
 
 func pullRequests(t *testing.T, typ string, further map[string]func(*rollout)) {
@@ -321,6 +321,24 @@ func freshStarts(r *rollout) {
 	r.b3u(3, "batch", "other.dag", "--from", "forge:fresh", "--match", "again", "--yes")
 	if files := r.shell("again", "git diff --name-only origin/main other"); files != "other.txt\n" {
 		r.Errorf("its branch changes %q", files)
+	}
+}
+
+func editedBetweenWrites(r *rollout) {
+	r.add("edited", forgetest.Repo{})
+	r.add("untouched", forgetest.Repo{})
+	round := "node proposeN tool_call\n  script = echo N >> app.conf\n  propose = true\nnode reviewN human_gate\nnode applyN tool_call\n  tool = apply\nproposeN -> reviewN -> applyN\n"
+	r.write("bump.dag", "dag 1\ntemplate = true\n"+strings.ReplaceAll(round, "N", "1")+strings.ReplaceAll(round, "N", "2")+
+		"node format tool_call\n  script = test -e go && echo formatted >> app.conf\napply1 -> format -> propose2\n")
+	r.batch(1, "", "--yes")
+	r.shell("edited", "touch go; echo mine >> app.conf")
+	r.shell("untouched", "touch go")
+	r.batch(0, "", "--yes")
+
+	says(r.site, r.batch(1, "", "--fresh", "--yes"), "would drop the changes to app.conf")
+	says(r.site, r.shell("edited", "cat app.conf"), "old\n1\nmine\nformatted\n2\n")
+	if status := r.status()["untouched"].Status; status != "done" {
+		r.Errorf("a command's change was taken for a person's: %s", status)
 	}
 }
 

@@ -12,7 +12,7 @@ import (
 	"github.com/b3ubot/b3u/internal/app/view"
 	"github.com/b3ubot/b3u/internal/repo/forge"
 	"github.com/b3ubot/b3u/internal/repo/git"
-	"github.com/b3ubot/b3u/nodes"
+	"github.com/b3ubot/b3u/internal/written"
 	"github.com/b3ubot/b3u/scheduler/runfile"
 )
 
@@ -77,20 +77,20 @@ func (r *Runner) restart(ctx context.Context, w Workspace) error {
 		return runfile.ErrLocked
 	}
 	var branches []string
-	var written []git.AppliedFile
+	var own []git.AppliedFile
 	if v, err := r.Job.View(w); err == nil { // else the run reports why
 		branches = branchesOf(v.Graph)
 	}
 	if last, err := view.Load(t.Place); err == nil { // else there was none
-		for _, file := range nodes.WrittenFiles(last.State) {
-			written = append(written, git.AppliedFile(file))
+		for _, file := range written.Notes(last.State) {
+			own = append(own, file.Own())
 		}
 	}
 	c, err := r.User.Clone(w.URL, w.Root)
 	if err != nil {
 		return err
 	}
-	return c.Restart(ctx, branches, written)
+	return c.Restart(ctx, branches, own)
 }
 
 func branchesOf(g *dag.Graph) (names []string) {

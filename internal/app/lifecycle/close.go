@@ -27,7 +27,7 @@ type Closing struct {
 	Ledger string
 	// Left lists the uncommitted files that stay as they are.
 	Left []string
-	// Edited lists the files that are no longer as the step wrote them.
+	// Edited lists the files that somebody else has edited since the step first wrote them.
 	Edited []string
 	// Shared lists the files of Work that also hold another run's change, which a person
 	// must agree to.

@@ -64,14 +64,15 @@ func includeFlags(names []string) (flags string) {
 	return flags
 }
 
-// findEdits notes the files that are not as the step left them, and refuses a step
+// findEdits notes the files that hold more than the step wrote, and refuses a step
 // whose work is all gone, as after a stash.
 func (c *closer) findEdits(included workspace.PathSet) error {
 	changed := slices.DeleteFunc(c.written(), func(f nodes.Written) bool { return f.Hash == f.Base })
 	var undone []string
+	between := c.editedBetween()
 	for _, file := range changed {
 		now := hashes(c.surface, []string{file.Path})[0]
-		if now != file.Hash {
+		if now != file.Hash || slices.Contains(between, file.Path) {
 			c.Edited = append(c.Edited, file.Path)
 		}
 		if now == file.Base && !included.Covers(file.Path) {

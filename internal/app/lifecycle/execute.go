@@ -144,7 +144,7 @@ func (st *stepStatus) begin(ctx context.Context, w *setup.Workspace, o nodes.Opt
 	entry := Entry{Move: step.Execute, To: step.Executing, Note: "started"}
 	switch {
 	case o.Fresh && st.run != nil:
-		entry.Note, entry.Written = "started afresh", nodes.WrittenFiles(st.run.State)
+		entry.Note, entry.Written, entry.Edited = "started afresh", nodes.WrittenFiles(st.run.State), editedInRun(st.run.State)
 	case o.Revision != nil:
 		entry.Note = o.Revision.Why
 	case latest(st.history).Move == step.Execute && latest(st.history).To == step.Executing:

@@ -13,7 +13,9 @@ import (
 	"github.com/b3ubot/b3u/internal/app/setup"
 	"github.com/b3ubot/b3u/internal/compile/step"
 	"github.com/b3ubot/b3u/internal/sys/disk"
+	notes "github.com/b3ubot/b3u/internal/written"
 	"github.com/b3ubot/b3u/nodes"
+	"github.com/b3ubot/b3u/scheduler"
 )
 
 // HistoryDir holds a hash-chained log for each unit of work, from the workspace's root.
@@ -31,6 +33,8 @@ type Entry struct {
 	Note string     `json:"note,omitempty"`
 	// Written is what a run had changed when a fresh one took its place.
 	Written []nodes.Written `json:"written,omitempty"`
+	// Edited names those of them that somebody else had edited between two of its writes.
+	Edited []string `json:"edited,omitempty"`
 	// Tree is what a verification judged, and Except the records that it left out.
 	Tree   string   `json:"tree,omitempty"`
 	Except []string `json:"except,omitempty"`
@@ -122,6 +126,35 @@ func written(history []Entry, present []nodes.Written) []nodes.Written {
 		f.Earlier, f.Hash = slices.Concat(f.Earlier, []string{f.Hash}, next.Earlier), next.Hash
 	}
 	return files
+}
+
+// editedInRun returns the files that somebody else edited between two writes of a run.
+func editedInRun(s *scheduler.State) (paths []string) {
+	for _, file := range notes.Notes(s) {
+		if file.Edited() {
+			paths = append(paths, file.Path)
+		}
+	}
+	return paths
+}
+
+// editedBetween is editedInRun over all of a step's runs, and between one and the next.
+func (st stepStatus) editedBetween() (paths []string) {
+	runs := st.history
+	if st.run != nil {
+		runs = append(slices.Clip(runs), Entry{Written: nodes.WrittenFiles(st.run.State), Edited: editedInRun(st.run.State)})
+	}
+	known := map[string][]string{} // by path, the contents that the runs so far found or made
+	for _, run := range runs {
+		paths = append(paths, run.Edited...)
+		for _, f := range run.Written {
+			if known[f.Path] != nil && !slices.Contains(known[f.Path], f.Base) {
+				paths = append(paths, f.Path)
+			}
+			known[f.Path] = slices.Concat(known[f.Path], f.Earlier, []string{f.Base, f.Hash})
+		}
+	}
+	return paths
 }
 
 // String gives the move on one line.

@@ -21,7 +21,7 @@ var layers = [][]string{
 	{"internal/ui"},
 	{"internal/app"},
 	{"internal/compile", "template"},
-	{"nodes", "scheduler", "pal", "oracle", "dag", "dagmodel", "evidence", "internal/agent", "internal/conversation", "internal/gateway", "internal/rejection"},
+	{"nodes", "scheduler", "pal", "oracle", "dag", "dagmodel", "evidence", "internal/agent", "internal/conversation", "internal/gateway", "internal/rejection", "internal/written"},
 	{"internal/repo"},
 	{"internal/sys", "internal/test"},
 }
