@@ -37,13 +37,8 @@ func readAgent(f *yamlfile.File, entry yamlfile.Pair, keys []string) (a Agent) {
 		f.Fault(entry.Key, "%s needs both `command: [PROGRAM, ARG]` and `api: anthropic` or `api: openai`", what)
 		return a
 	}
-	for i, word := range a.Command {
-		if a.Command[i] = expandTilde(word); i > 0 {
-			a.Command[i] = besideFile(f.Name, a.Command[i])
-		}
-	}
-	if program := a.Command[0]; strings.Contains(program, "/") && !filepath.IsAbs(program) {
-		a.Command[0] = filepath.Join(filepath.Dir(f.Name), program)
+	for i := 1; i < len(a.Command); i++ {
+		a.Command[i] = besideFile(f.Name, expandTilde(a.Command[i]))
 	}
 	return a
 }
