@@ -12,8 +12,8 @@ import (
 
 	"github.com/b3ubot/b3u/dag"
 	"github.com/b3ubot/b3u/dagmodel"
-	"github.com/b3ubot/b3u/internal/agent"
-	"github.com/b3ubot/b3u/internal/gateway"
+	"github.com/b3ubot/b3u/internal/library/agent"
+	"github.com/b3ubot/b3u/internal/library/gateway"
 	"github.com/b3ubot/b3u/internal/repo/scratch"
 	"github.com/b3ubot/b3u/internal/repo/tools"
 	"github.com/b3ubot/b3u/internal/sys/text"

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/b3ubot/b3u/dag"
-	"github.com/b3ubot/b3u/internal/rejection"
+	"github.com/b3ubot/b3u/internal/library/rejection"
 	"github.com/b3ubot/b3u/internal/repo/proposal"
 	"github.com/b3ubot/b3u/internal/repo/reply"
 	"github.com/b3ubot/b3u/internal/sys/text"

@@ -13,7 +13,7 @@ import (
 
 	"github.com/b3ubot/b3u/dag"
 	"github.com/b3ubot/b3u/dagmodel"
-	"github.com/b3ubot/b3u/internal/conversation"
+	"github.com/b3ubot/b3u/internal/library/conversation"
 	"github.com/b3ubot/b3u/internal/repo/proposal"
 	"github.com/b3ubot/b3u/internal/repo/reply"
 	"github.com/b3ubot/b3u/internal/sys/text"

@@ -6,7 +6,7 @@ import (
 
 	"github.com/b3ubot/b3u/dag"
 	"github.com/b3ubot/b3u/dagmodel"
-	"github.com/b3ubot/b3u/internal/conversation"
+	"github.com/b3ubot/b3u/internal/library/conversation"
 	"github.com/b3ubot/b3u/pal"
 	"github.com/b3ubot/b3u/scheduler"
 )

@@ -5,9 +5,9 @@ import (
 	"context"
 	"slices"
 
+	"github.com/b3ubot/b3u/internal/library/written"
 	"github.com/b3ubot/b3u/internal/repo/tools"
 	"github.com/b3ubot/b3u/internal/repo/workspace"
-	"github.com/b3ubot/b3u/internal/written"
 	"github.com/b3ubot/b3u/scheduler"
 )
 

@@ -10,9 +10,9 @@ import (
 	"github.com/b3ubot/b3u/dag"
 	"github.com/b3ubot/b3u/dagmodel"
 	"github.com/b3ubot/b3u/internal/app/view"
+	"github.com/b3ubot/b3u/internal/library/written"
 	"github.com/b3ubot/b3u/internal/repo/forge"
 	"github.com/b3ubot/b3u/internal/repo/git"
-	"github.com/b3ubot/b3u/internal/written"
 	"github.com/b3ubot/b3u/scheduler/runfile"
 )
 

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/b3ubot/b3u/internal/agent"
 	"github.com/b3ubot/b3u/internal/app/config"
+	"github.com/b3ubot/b3u/internal/library/agent"
 )
 
 // agents checks the chosen agent and those that the user defined, without running any.

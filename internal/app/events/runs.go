@@ -13,7 +13,7 @@ import (
 	"github.com/b3ubot/b3u/dagmodel"
 	"github.com/b3ubot/b3u/internal/app/view"
 	"github.com/b3ubot/b3u/internal/compile/template"
-	"github.com/b3ubot/b3u/internal/conversation"
+	"github.com/b3ubot/b3u/internal/library/conversation"
 	"github.com/b3ubot/b3u/pal"
 	"github.com/b3ubot/b3u/scheduler"
 	"github.com/b3ubot/b3u/scheduler/runfile"

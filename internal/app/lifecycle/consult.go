@@ -9,7 +9,7 @@ import (
 	"github.com/b3ubot/b3u/evidence"
 	"github.com/b3ubot/b3u/internal/app/setup"
 	"github.com/b3ubot/b3u/internal/compile/step"
-	"github.com/b3ubot/b3u/internal/conversation"
+	"github.com/b3ubot/b3u/internal/library/conversation"
 	"github.com/b3ubot/b3u/internal/repo/proposal"
 	"github.com/b3ubot/b3u/internal/repo/tools"
 	"github.com/b3ubot/b3u/internal/sys/text"

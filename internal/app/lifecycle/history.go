@@ -12,8 +12,8 @@ import (
 	"github.com/b3ubot/b3u/evidence"
 	"github.com/b3ubot/b3u/internal/app/setup"
 	"github.com/b3ubot/b3u/internal/compile/step"
+	notes "github.com/b3ubot/b3u/internal/library/written"
 	"github.com/b3ubot/b3u/internal/sys/disk"
-	notes "github.com/b3ubot/b3u/internal/written"
 	"github.com/b3ubot/b3u/nodes"
 	"github.com/b3ubot/b3u/scheduler"
 )

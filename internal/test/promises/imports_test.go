@@ -21,7 +21,7 @@ var layers = [][]string{
 	{"internal/ui"},
 	{"internal/app"},
 	{"internal/compile", "template"},
-	{"nodes", "scheduler", "pal", "oracle", "dag", "dagmodel", "evidence", "internal/agent", "internal/conversation", "internal/gateway", "internal/rejection", "internal/written"},
+	{"nodes", "scheduler", "pal", "oracle", "dag", "dagmodel", "evidence", "internal/library"},
 	{"internal/repo"},
 	{"internal/sys", "internal/test"},
 }

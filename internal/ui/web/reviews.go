@@ -10,7 +10,7 @@ import (
 	"github.com/b3ubot/b3u/dag"
 	"github.com/b3ubot/b3u/internal/app/lifecycle"
 	"github.com/b3ubot/b3u/internal/app/review"
-	"github.com/b3ubot/b3u/internal/rejection"
+	"github.com/b3ubot/b3u/internal/library/rejection"
 	"github.com/b3ubot/b3u/nodes"
 	"github.com/b3ubot/b3u/scheduler"
 )
