@@ -64,7 +64,7 @@ func DryRun(ctx context.Context, place runfile.Place, o Options) (plan *schedule
 
 // foresee returns the plan without the nodes that are up to date, and with the reason that
 // others are not. It has the scheduler find them, on a store that keeps nothing and with
-// handlers that do nothing but fail.
+// Run functions that do nothing but fail.
 func (x *executor) foresee(ctx context.Context, plan *scheduler.Plan) (*scheduler.Plan, error) {
 	if !slices.ContainsFunc(plan.Graph.Nodes, func(n *dag.Node) bool { return keyed(n) && plan.Runs(n) }) {
 		return plan, nil

@@ -32,7 +32,7 @@ type occasion struct {
 
 type handler = func(context.Context, *scheduler.Task) scheduler.Result
 
-// around adds to a kind's handler all that verdicts need of other nodes.
+// around adds to a kind's Run all that verdicts need of other nodes.
 func (r *rechecks) around(run handler) handler {
 	return func(ctx context.Context, t *scheduler.Task) scheduler.Result {
 		decided, answered := approvedAt(t)

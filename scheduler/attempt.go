@@ -14,7 +14,7 @@ import (
 	"github.com/b3ubot/b3u/dagmodel"
 )
 
-// attempt is a handler's call and what came of it.
+// attempt is a call of Kind.Run, and what came of it.
 type attempt struct {
 	Task
 	Result
@@ -33,7 +33,7 @@ func attemptNumber(old dagmodel.Evidence) int {
 	return count(old, keyAttempt) + 1
 }
 
-// start records a node as running. Its handler is called once that is durable or, if the node
+// start records a node as running. Its Run is called once that is durable or, if the node
 // is claimed and the record says no more than that it runs, once it is written.
 func (r *run) start(n *dag.Node, claimed bool) {
 	s, old := &r.states[n.Index], r.evidence[n.Index]
@@ -90,7 +90,7 @@ func (r *run) start(n *dag.Node, claimed bool) {
 
 var errInterrupted = errors.New("interrupted")
 
-// call runs the handler. It is the only method of run that is called from
+// call runs the node's kind. It is the only method of run that is called from
 // another goroutine, and it reads nothing that changes.
 func (r *run) call(a *attempt) (result Result) {
 	ctx, n := a.ctx, a.Node
@@ -119,7 +119,7 @@ func (r *run) call(a *attempt) (result Result) {
 	return result
 }
 
-// handleResult acts on a handler's result.
+// handleResult acts on an attempt's result.
 func (r *run) handleResult(a *attempt) {
 	a.follow(r.Graph)
 	n, s := a.Node, &r.states[a.Node.Index]

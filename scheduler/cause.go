@@ -11,7 +11,7 @@ const (
 	CauseTimeout     Cause = "timeout"     // the node's timeout passed
 	CauseInterrupted Cause = "interrupted" // the run was stopped
 	CauseService     Cause = "service"     // a service ended while it was needed
-	CauseError       Cause = "error"       // its handler named no cause
+	CauseError       Cause = "error"       // its kind named no cause
 )
 
 // Cause returns why a node failed. It is empty for a node that has not failed,

@@ -3,11 +3,11 @@
 //
 // One goroutine owns all scheduling state. Each turn it takes in the results
 // that have arrived, fills the free slots, commits everything that changed with
-// one call to the store, and only then starts the handlers. So a node is
-// recorded as running before its handler starts, a result is recorded before
+// one call to the store, and only then starts the attempts. So a node is
+// recorded as running before its attempt starts, a result is recorded before
 // its successors start, and the slower the disk, the more records share a sync.
 //
-// Besides done and failed, a handler can answer with [Wait], which frees its
+// Besides done and failed, an attempt can answer with [Wait], which frees its
 // slot until a [Decision] arrives, or [Rewind], which reopens ancestors with
 // feedback. It can also have ancestors run again in place: see [Result.Recheck].
 //

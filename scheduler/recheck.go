@@ -33,7 +33,7 @@ func followedRun(e dagmodel.Evidence) followed {
 func (f followed) pinned() string { return f.attempt + "@" + f.started + "@" + f.digest }
 
 // Recheck returns the record that has done nodes run again in place, each for the
-// given reason. It is for use between runs; a handler sets Result.Recheck.
+// given reason. It is for use between runs; an attempt sets Result.Recheck.
 func Recheck(s *State, why map[*dag.Node]string) Record { return reopening(s, why, awaitingRecheck) }
 
 func reopening(s *State, why map[*dag.Node]string, pending func(old dagmodel.Evidence) draft) Record {

@@ -32,7 +32,7 @@ const (
 	Reopened RecordType = "reopened" // a resume found evidence that no longer holds
 	Rewound  RecordType = "rewound"  // a Rewind took effect
 	Stopped  RecordType = "stopped"  // a service was stopped
-	Noted    RecordType = "noted"    // a handler called Task.Record
+	Noted    RecordType = "noted"    // an attempt called Task.Record
 	Cleared  RecordType = "cleared"  // Reset
 	Renewed  RecordType = "renewed"  // Fresh
 )

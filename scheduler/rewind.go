@@ -11,7 +11,7 @@ import (
 )
 
 // pendingRewind gathers rewinds until no node that they reopen is running. So a
-// handler never sees an ancestor change, and concurrent requests become one.
+// running node never sees an ancestor change, and concurrent requests become one.
 type pendingRewind struct {
 	held     []*dag.Node
 	running  int // how many of held

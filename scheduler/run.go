@@ -57,7 +57,7 @@ type phase uint8
 const (
 	blocked    phase = iota // some predecessor is unfinished
 	queued                  // ready, and in need of a slot
-	running                 // its handler has been or is about to be called
+	running                 // its Run has been or is about to be called
 	waiting                 // it needs a decision
 	backingOff              // it pauses before a retry
 	rewinding               // it asked for a rewind that has not taken effect yet
@@ -130,7 +130,7 @@ type run struct {
 
 // Run resumes a graph from the store's state, and returns when nothing more can run.
 // A failed node is an Outcome, not an error. Errors come from the store, or
-// from ctx ending first; no handler is still running by then.
+// from ctx ending first; no attempt is still running by then.
 func Run(ctx context.Context, store Store, o Options) (Outcome, error) {
 	plan, err := PlanRun(store.State(), o)
 	if err != nil {

@@ -56,7 +56,7 @@ func (p *Plan) holds(when *dag.Condition) (holds bool, err error) {
 	return holds && err == nil, err
 }
 
-// warnings joins those that a handler gave as evidence, after one for each output that
+// warnings joins those that an attempt gave as evidence, after one for each output that
 // n's condition reads and that a done node never set.
 func (p *Plan) warnings(n *dag.Node, given dagmodel.Evidence) string {
 	var all []string
