@@ -2,6 +2,8 @@
 # what they lack, through scripts/need.sh.
 SHELL := bash
 export PATH := $(CURDIR)/bin:$(CURDIR)/.tools/bin:$(PATH)
+# Its cache holds absolute paths, so one that checkouts share reports files that are gone.
+export GOLANGCI_LINT_CACHE ?= $(CURDIR)/.tools/lint-cache
 
 .PHONY: build fleet demo test cover race lint self integration models soak fuzz bench dist clean
 
