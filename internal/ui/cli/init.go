@@ -96,7 +96,7 @@ func (a *app) printInit(r scaffold.Result, example bool) {
 func (a *app) printAfterInit(chosen providerSetup, f initFlags) {
 	next := [][2]string{
 		{a.Command("doctor", "--call", "--gate"), "try the provider and the gate"},
-		{a.Command("ask", "INSTRUCTION", "FILE"), "make a first change"},
+		{a.Command("ask", "INSTRUCTION"), "make a first change; b3u finds the code"},
 	}
 	switch {
 	case f.example:
