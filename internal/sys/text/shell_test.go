@@ -22,3 +22,21 @@ func TestUnexpanded(t *testing.T) {
 		}
 	}
 }
+
+// The advice must work: once its words are quoted, no line draws the warning.
+func FuzzUnexpanded(f *testing.F) {
+	f.Add("x '*' $'\\'' \\\n ${B}/*.o")
+	f.Fuzz(func(t *testing.T, line string) {
+		argv, err := dagmodel.Key{Value: line}.Argv()
+		if err != nil || text.Unexpanded(line, argv) == "" {
+			return
+		}
+		quoted := make([]string, len(argv))
+		for i, word := range argv {
+			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+		if warning := text.Unexpanded(strings.Join(quoted, " "), argv); warning != "" {
+			t.Errorf("%q, quoted, still gives: %s", line, warning)
+		}
+	})
+}
