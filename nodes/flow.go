@@ -1,14 +1,12 @@
 package nodes
 
 import (
-	"bytes"
 	"maps"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/b3ubot/b3u/dag"
-	"github.com/b3ubot/b3u/dagmodel"
 	"github.com/b3ubot/b3u/internal/sys/text"
 	"github.com/b3ubot/b3u/scheduler"
 )
@@ -92,28 +90,25 @@ func warnOfVariables(w *wirings, g *dag.Graph, n *dag.Node, warn report) {
 			warn(append(present(n, "run", "script"), "")[0], w.of(g).notFromAbove(variable, n))
 		}
 	}
-	argv := n.List("run")
-	if len(argv) > 0 && !slices.ContainsFunc(argv, isInterpreter) && slices.ContainsFunc(argv, func(word string) bool { return strings.Contains(word, "$B3U_") }) {
-		warn("run", "nothing is expanded in `run`, so "+path.Base(argv[0])+" gets a $B3U_ variable's name and not its value; use `script`")
-	}
 }
 
-// warnOfUnexpanded goes by the quotes that a person wrote. A compiled graph has lost them, so
-// the compiler of templates warns by itself.
+// warnOfUnexpanded finds words in `run` that were meant for a shell.
 func warnOfUnexpanded(g *dag.Graph, n *dag.Node, warn report) {
-	i := slices.IndexFunc(n.Source.Keys, func(key dagmodel.Key) bool { return key.Name == "run" })
-	if i < 0 || g.Compiled != "" {
+	argv := n.List("run")
+	if len(argv) == 0 {
 		return
 	}
-	cause := text.Unexpanded(n.Source.Keys[i].Value, n.List("run"))
-	told := strings.Contains(cause, "$B3U_") && !slices.ContainsFunc(n.List("run"), isInterpreter) // by warnOfVariables
-	if cause != "" && !told && !isGenerated(g) {
-		warn("run", "run: "+cause)
+	if slices.ContainsFunc(argv, func(word string) bool { return strings.Contains(word, "$B3U_") }) && !slices.ContainsFunc(argv, isInterpreter) {
+		warn("run", "nothing is expanded in `run`, so "+path.Base(argv[0])+" gets a $B3U_ variable's name and not its value; use `script`")
+		return
 	}
-}
-
-// isGenerated knows the graph of a step or an ask by its comment.
-func isGenerated(g *dag.Graph) bool {
-	authored := g.File.Authored()
-	return bytes.Contains(authored, []byte("\n# Compiled from step.")) || bytes.Contains(authored, []byte("\n# Compiled by b3u ask."))
+	// A compiled graph has lost the quotes that a person wrote, so the compiler of templates warns by itself.
+	for _, key := range n.Source.Keys {
+		if key.Name != "run" || g.Compiled != "" {
+			continue
+		}
+		if cause := text.Unexpanded(key.Value, argv); cause != "" {
+			warn("run", "run: "+cause)
+		}
+	}
 }

@@ -245,7 +245,7 @@ func (p *Pipeline) gate(id string, gate Gate) string {
 		return id
 	}
 	p.key("script", gate.Script)
-	p.list("run", gate.Run)
+	p.run(gate.Run)
 	return id
 }
 
@@ -273,6 +273,19 @@ func (p *Pipeline) key(name, value string) {
 func (p *Pipeline) list(name string, words []string) {
 	if len(words) > 0 {
 		fmt.Fprintf(&p.out, "  %s = %s\n", name, dagmodel.QuoteList(words))
+	}
+}
+
+// run also quotes a *, which draws a warning where it is bare.
+func (p *Pipeline) run(argv []string) {
+	words := make([]string, len(argv))
+	for i, word := range argv {
+		if words[i] = dagmodel.QuoteList(argv[i : i+1]); words[i] == word && strings.Contains(word, "*") {
+			words[i] = "'" + word + "'"
+		}
+	}
+	if len(words) > 0 {
+		fmt.Fprintf(&p.out, "  run = %s\n", strings.Join(words, " "))
 	}
 }
 
