@@ -145,6 +145,7 @@ func TestCheck(t *testing.T) {
 		":28:1: 2.2 is already on line 23":                   altered("2.3 The", "2.2 The"),
 		":29:1: Files: ../docs/ is outside":                  altered("docs/", "../docs/"),
 		":35:1: this line belongs to no item":                altered("G1 The tests pass.\n", ""),
+		"starts with an empty word":                          altered("Run: go", "Run: '' go"),
 		":37:1: G1 has a second Run:":                        altered("G2 The code is formatted.\n", ""),
 		"line 37 may or may not be":                          altered("./...\n", "./...\n        -v\n"),
 		"typographic dash":                                   altered("-run", "–run"),

@@ -95,8 +95,10 @@ func (k keyed) command() (string, error) {
 	case typedDash().MatchString(unquoted(command)):
 		return "", errors.New("the command has a typographic dash; type - or -- in its place")
 	case !needsShell(command):
-		if _, err := argv(command); err != nil {
+		if words, err := argv(command); err != nil {
 			return "", err
+		} else if len(words) == 0 || words[0] == "" {
+			return "", errors.New("the command starts with an empty word; name a program")
 		}
 	}
 	return command, nil
