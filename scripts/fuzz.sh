@@ -4,9 +4,17 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 # By default Go spends up to a minute on shrinking each new input, and tries none meanwhile.
+fuzz() { go test "./$(dirname "$file")" -run '^$' -fuzz "^$target\$" -fuzztime "$time" -fuzzminimizetime 5x </dev/null 2>&1; }
+
+time=${1:-2m}
 failed=0
 while IFS=: read -r file declaration; do
-	echo "${declaration#func } in $file"
-	go test "./$(dirname "$file")" -run '^$' -fuzz "^${declaration#func }\$" -fuzztime "${1:-2m}" -fuzzminimizetime 1s </dev/null | tail -n 20 || failed=1
+	target=${declaration#func }
+	echo "$target in $file"
+	if ! output=$(fuzz); then
+		# Go now and then reports the end of its own time as a failure, with no input to blame.
+		[[ $output == *"context deadline exceeded"* && $output != *"Failing input"* ]] && output=$(fuzz) || failed=1
+	fi
+	tail -n 20 <<<"$output"
 done < <(git grep -Eo '^func Fuzz\w+' -- '*_test.go')
 exit "$failed"
