@@ -78,6 +78,20 @@ func (s confinedSite) trail(name string) string {
 	return s.b3u(0, "trail", name, "--json")
 }
 
+// signalAtRequest executes run.dag, and ends that with a signal once the server has so many
+// requests. From then on the site has a TMPDIR of its own, for what the run leaves behind.
+func (s *confinedSite) signalAtRequest(server *fakeapi.Server, requests int, signal syscall.Signal, flag string) {
+	s.Helper()
+	s.check(os.Mkdir(s.path("../tmp"), 0o700))
+	s.env = append(s.env, "TMPDIR="+s.path("../tmp"))
+	b3u, ended := s.command(s.argv("execute", "run.dag", flag)...), make(chan struct{})
+	s.check(b3u.Start())
+	go func() { _ = b3u.Wait(); close(ended) }()
+	until(s.site, ended, func() bool { return len(server.Requests()) == requests })
+	s.check(b3u.Process.Signal(signal))
+	<-ended
+}
+
 func agentGraph(keys string) string {
 	return "dag 1\nnode fix tool_call\n  agent = mine\n  prompt = Raise it.\n" + keys + "\nnode review human_gate\nnode apply tool_call\n  tool = apply\nfix -> review -> apply\n"
 }
@@ -252,18 +266,10 @@ func TestABrokenStreamKeepsTheOtherRepliesCounts(t *testing.T) {
 
 func TestAnAgentEndsWithB3uAndStartsOver(t *testing.T) {
 	onEachSandbox(t, func(s confinedSite) {
-		held := make(chan struct{})
 		server := s.withAgent(`ask first; echo $(($(cat value) + 1)) >value; ask second | grep -q message_stop`, "",
 			fakeapi.Reply{Text: "one", TokensIn: 100, TokensOut: 1}, fakeapi.Reply{Ending: fakeapi.Stalled}, fakeapi.Reply{Text: "ok", TokensIn: 10, TokensOut: 1})
 		s.write("run.dag", agentGraph(""))
-		s.check(os.Mkdir(s.path("../tmp"), 0o700))
-		s.env = append(s.env, "TMPDIR="+s.path("../tmp"))
-		b3u := s.command(s.argv("execute", "run.dag", "--yes")...)
-		s.check(b3u.Start())
-		go func() { _ = b3u.Wait(); close(held) }()
-		until(s.site, held, func() bool { return len(server.Requests()) == 2 })
-		s.check(b3u.Process.Signal(syscall.SIGKILL))
-		<-held
+		s.signalAtRequest(server, 2, syscall.SIGKILL, "--yes")
 		says(s.site, s.read("../state/egress.jsonl"), "second")
 
 		s.b3u(0, "execute", "run.dag", "--yes")
@@ -279,17 +285,10 @@ func TestAnAgentsRequestIsChargedHoweverB3uEnds(t *testing.T) {
 	onEachSandbox(t, func(site confinedSite) {
 		for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGKILL} {
 			site.Run(signal.String(), func(t *testing.T) {
-				s, ended := confinedSite{newSite(t), site.env}, make(chan struct{})
+				s := confinedSite{newSite(t), site.env}
 				server := s.withAgent("ask "+strings.Repeat("word", 1000), "", fakeapi.Reply{Ending: fakeapi.Stalled}, fakeapi.Reply{Text: "ok", TokensIn: 10, TokensOut: 5})
 				s.write("run.dag", agentGraph(""))
-				s.check(os.Mkdir(s.path("../tmp"), 0o700))
-				s.env = append(s.env, "TMPDIR="+s.path("../tmp"))
-				b3u := s.command(s.argv("execute", "run.dag", "--max-tokens=1500")...)
-				s.check(b3u.Start())
-				go func() { _ = b3u.Wait(); close(ended) }()
-				until(s.site, ended, func() bool { return len(server.Requests()) == 1 })
-				s.check(b3u.Process.Signal(signal))
-				<-ended
+				s.signalAtRequest(server, 1, signal, "--max-tokens=1500")
 				says(s.site, s.b3u(1, "resume"), "of 1500 tokens are spent")
 				if sent := len(server.Requests()); sent != 1 {
 					t.Errorf("%d requests of 1,000 tokens were sent", sent)
