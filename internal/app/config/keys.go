@@ -39,9 +39,10 @@ type key struct {
 	spaced func(item string) []string
 }
 
+func commaOrSpace(r rune) bool { return r == ',' || unicode.IsSpace(r) }
+
 func keys() []key {
 	comma := func(r rune) bool { return r == ',' || r == '\n' }
-	commaOrSpace := func(r rune) bool { return r == ',' || unicode.IsSpace(r) }
 	return []key{
 		{name: "provider", value: single(lowerCase)},
 		{name: "agent", value: single(lowerCase)},

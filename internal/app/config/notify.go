@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode"
 
 	"go.yaml.in/yaml/v3"
 
@@ -66,7 +65,7 @@ func readHooks(f *yamlfile.File, field yamlfile.Pair) any {
 func hookStatuses() []string { return []string{"waiting", "failed", "done"} }
 
 func readStatuses(f *yamlfile.File, field yamlfile.Pair) []string {
-	k := key{split: func(r rune) bool { return r == ',' || unicode.IsSpace(r) }, item: func(s string) (string, error) {
+	k := key{split: commaOrSpace, item: func(s string) (string, error) {
 		if s = strings.ToLower(s); !slices.Contains(hookStatuses(), s) {
 			return "", fmt.Errorf("must hold waiting, failed or done, not %q", s)
 		}
